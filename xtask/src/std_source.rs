@@ -1,0 +1,74 @@
+//! Finds or installs the standard library's source, for targets that have no prebuilt copy.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::shell;
+
+/// Where the source lies under a sysroot or a conda prefix.
+const LIBRARY: &str = "lib/rustlib/src/rust/library";
+
+/// Without a route to its server, rustup retries for minutes.
+const RUSTUP_PATIENCE: Duration = Duration::from_secs(20);
+
+/// `cargo SUBCOMMAND --target TARGET`, set to compile `crates` (such as `core` or
+/// `std,panic_abort`) from source. The unstable switches apply to this command alone.
+pub fn cargo(subcommand: &str, target: &str, crates: &str) -> Result<Command> {
+    let mut command = shell::cargo();
+    command
+        .args([subcommand, "--target", target])
+        .arg(format!("-Zbuild-std={crates}"))
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("__CARGO_TESTS_ONLY_SRC_ROOT", find()?);
+    Ok(command)
+}
+
+/// The source's `library` folder: the toolchain's own, or else conda-forge's in `target/tools`.
+pub fn find() -> Result<PathBuf> {
+    let sysroot = shell::output(Command::new("rustc").args(["--print", "sysroot"]))?;
+    let sysroot = Path::new(sysroot.trim());
+    let banner = shell::output(Command::new("rustc").arg("--version"))?;
+    let version = banner.split(' ').nth(1).context("rustc gave no version")?;
+    let prefix = shell::root().join(format!("target/tools/rust-src-{version}"));
+
+    let installed = || {
+        [sysroot.join(LIBRARY), prefix.join(LIBRARY)]
+            .into_iter()
+            .find(|library| library.join("Cargo.lock").is_file())
+    };
+    if installed().is_none() {
+        add_with_rustup();
+    }
+    if installed().is_none() && shell::require("micromamba", "").is_ok() {
+        eprintln!("Installing rust-src {version} from conda-forge");
+        shell::output(
+            Command::new("micromamba")
+                .args(["create", "--quiet", "--yes", "--no-deps"])
+                .args(["--channel", "conda-forge", "--prefix"])
+                .arg(&prefix)
+                .arg(format!("rust-src={version}")),
+        )?;
+    }
+    installed().context(
+        "the standard library's source is missing: run `rustup component add rust-src`, \
+         or install micromamba so that it can come from conda-forge",
+    )
+}
+
+/// Failure is not an error here: the caller looks for the result and has another way.
+fn add_with_rustup() {
+    let arguments = ["component", "add", "rust-src"];
+    let Ok(mut rustup) = Command::new("rustup").args(arguments).spawn() else {
+        return;
+    };
+    let started = Instant::now();
+    while matches!(rustup.try_wait(), Ok(None)) && started.elapsed() < RUSTUP_PATIENCE {
+        sleep(Duration::from_millis(100));
+    }
+    let _ = rustup.kill();
+    let _ = rustup.wait();
+}
