@@ -1,0 +1,1 @@
+//! Drop-in multiplayer for Rust games, on any engine or none.

@@ -1,0 +1,114 @@
+//! The names of things: entities, players, teams, guests and ticks.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+
+/// Names one entity, on every member of a session, and never another after it is despawned.
+///
+/// The default id names no entity.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EntityId {
+    pub(crate) slot: Slot,
+    pub(crate) generation: Generation,
+}
+
+impl EntityId {
+    /// The id as one number, for storing beside an engine's own data.
+    pub const fn to_bits(self) -> u64 {
+        (self.generation.0 as u64) << 32 | self.slot.0 as u64
+    }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    pub const fn from_bits(bits: u64) -> Self {
+        Self {
+            slot: Slot(bits as u32),
+            generation: Generation((bits >> 32) as u32),
+        }
+    }
+}
+
+impl fmt::Display for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}v{}", self.slot.0, self.generation.0)
+    }
+}
+
+impl fmt::Debug for EntityId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "EntityId({self})")
+    }
+}
+
+/// An entity's place in the world's table. Places are reused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Slot(pub u32);
+
+/// Tells apart the entities that have used one slot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Generation(pub u32);
+
+/// Names one player. A session never gives a leaver's id to someone else.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PlayerId(u32);
+
+impl PlayerId {
+    /// The id with this number.
+    pub const fn new(number: u32) -> Self {
+        Self(number)
+    }
+
+    /// The id as a number, for logs and for storing beside an engine's own data.
+    pub const fn number(self) -> u32 {
+        self.0
+    }
+}
+
+impl fmt::Display for PlayerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A team, counted from 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Team(pub u8);
+
+/// Names one guest machine on the host, for as long as its link lasts. Numbers are reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GuestId(pub u32);
+
+/// Counts the steps of a session's world. It never wraps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TickNumber(pub u64);
+
+impl TickNumber {
+    /// How many ticks after `earlier` this is, or zero if it is not after it.
+    #[inline]
+    pub const fn since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl Add<u64> for TickNumber {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, ticks: u64) -> Self {
+        Self(self.0.saturating_add(ticks))
+    }
+}
+
+impl Sub<u64> for TickNumber {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, ticks: u64) -> Self {
+        Self(self.0.saturating_sub(ticks))
+    }
+}
+
+impl fmt::Display for TickNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
