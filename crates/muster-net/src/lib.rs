@@ -1,1 +1,4 @@
 //! Drop-in multiplayer for Rust games, on any engine or none.
+
+pub mod discovery;
+pub mod transport;

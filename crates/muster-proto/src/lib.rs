@@ -5,6 +5,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod connection;
 pub mod ids;
+pub mod listing;
 pub mod time;
 pub mod wire;

@@ -1,0 +1,43 @@
+//! Finding games: listings, the sources that they come from, and searches over those sources.
+
+mod filter;
+mod listing;
+
+pub use filter::{Condition, Filter};
+pub use listing::Listing;
+pub use muster_proto::listing::{Properties, Property, PropertyError, SessionId, SessionState};
+
+use crate::transport::{MaybeSend, Time};
+
+/// A place where games are listed, such as the local network or a directory. No method blocks.
+pub trait Discovery: MaybeSend + 'static {
+    /// Starts or changes the search, or with `None` ends it.
+    ///
+    /// The filter lets a source fetch less. It need not apply it: the caller does.
+    fn search(&mut self, filter: Option<&Filter>);
+
+    /// Lists this member's game, or replaces its listing, or with `None` withdraws it.
+    fn announce(&mut self, listing: Option<&Listing>);
+
+    /// Does the source's work; call it every frame. After an error it keeps trying, and does not
+    /// report the same trouble again until it has recovered.
+    fn update(&mut self, now: Time) -> Result<(), DiscoveryError>;
+
+    /// The games that the search knows of now, each once.
+    fn listings(&self) -> &[Listing];
+
+    /// Whether the search has had time to find what there is.
+    fn is_settled(&self) -> bool;
+}
+
+/// A source of listings is out of order. The text names the source and the cause.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct DiscoveryError(String);
+
+impl DiscoveryError {
+    /// An error with this message.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
