@@ -7,6 +7,7 @@
 
 pub mod connection;
 pub mod ids;
+pub mod join_code;
 pub mod listing;
 pub mod time;
 pub mod wire;

@@ -1,6 +1,6 @@
 //! Which listings a search wants.
 
-use super::{Listing, Property, SessionState};
+use super::{JoinCode, Listing, Property, SessionState};
 
 /// Conditions that a listing must all meet. With none, every game of every kind does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -10,6 +10,8 @@ pub struct Filter {
     pub game: Option<String>,
     /// The protocol's hash, which leaves out incompatible versions.
     pub protocol_hash: Option<u64>,
+    /// The one session that is wanted, which a directory gives even if it is unlisted.
+    pub code: Option<JoinCode>,
     /// The fewest free seats.
     pub free_seats: u16,
     /// The session's state.
@@ -49,6 +51,13 @@ impl Filter {
     #[must_use]
     pub fn protocol_hash(mut self, hash: u64) -> Self {
         self.protocol_hash = Some(hash);
+        self
+    }
+
+    /// Only the game with this join code.
+    #[must_use]
+    pub fn code(mut self, code: JoinCode) -> Self {
+        self.code = Some(code);
         self
     }
 
@@ -104,6 +113,7 @@ impl Filter {
         };
         self.game.as_ref().is_none_or(|game| *game == listing.game)
             && (self.protocol_hash).is_none_or(|hash| hash == listing.protocol_hash)
+            && (self.code).is_none_or(|code| code == JoinCode::of(listing.session))
             && listing.free_seats >= self.free_seats
             && self.state.is_none_or(|state| state == listing.state)
             && !(self.without_password && listing.has_password)

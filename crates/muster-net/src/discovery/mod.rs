@@ -5,6 +5,7 @@ mod listing;
 
 pub use filter::{Condition, Filter};
 pub use listing::Listing;
+pub use muster_proto::join_code::{JoinCode, JoinCodeError};
 pub use muster_proto::listing::{Properties, Property, PropertyError, SessionId, SessionState};
 
 use crate::transport::{MaybeSend, Time};
@@ -15,6 +16,19 @@ pub trait Discovery: MaybeSend + 'static {
     ///
     /// The filter lets a source fetch less. It need not apply it: the caller does.
     fn search(&mut self, filter: Option<&Filter>);
+
+    /// Starts a search by a player who will take `filter.free_seats` seats in the best game found,
+    /// or else host one for `max_players`. A source that makes matches answers with one game.
+    fn search_for_seats(&mut self, filter: &Filter, max_players: u16) {
+        let _ = max_players;
+        self.search(Some(filter));
+    }
+
+    /// Gives a source that signs listings the host's Ed25519 seed, and the public keys of the heirs
+    /// who may take its listing over. A host calls it before it announces, and when its heirs change.
+    fn set_keys(&mut self, seed: &[u8; 32], heirs: &[[u8; 32]]) {
+        let _ = (seed, heirs);
+    }
 
     /// Lists this member's game, or replaces its listing, or with `None` withdraws it.
     fn announce(&mut self, listing: Option<&Listing>);
