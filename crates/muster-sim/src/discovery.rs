@@ -1,0 +1,98 @@
+//! Finding games on a simulated network.
+
+use std::time::Duration;
+
+use muster::discovery::{Discovery, DiscoveryError, Filter, Listing};
+use muster::transport::Time;
+
+use crate::fabric::{Announcement, Process, Shared};
+
+/// How long a new listing takes to be seen, so that hosts that start together miss each other.
+const SPREAD: Duration = Duration::from_millis(100);
+/// How long a listing outlasts a process that has stopped.
+const LIFETIME: Duration = Duration::from_secs(3);
+const SETTLING: Duration = Duration::from_millis(400);
+
+/// A source of the listings of every machine within reach, made by
+/// [`Machine::discovery`](crate::Machine::discovery).
+pub struct SimDiscovery {
+    fabric: Shared,
+    process: Process,
+    searching_since: Option<Duration>,
+    is_settled: bool,
+    listings: Vec<Listing>,
+}
+
+impl SimDiscovery {
+    pub(crate) fn new(fabric: Shared, process: Process) -> Self {
+        Self {
+            fabric,
+            process,
+            searching_since: None,
+            is_settled: false,
+            listings: Vec::new(),
+        }
+    }
+}
+
+impl Discovery for SimDiscovery {
+    fn search(&mut self, filter: Option<&Filter>) {
+        if filter.is_some() {
+            self.searching_since.get_or_insert(self.fabric.lock().now);
+        } else {
+            (self.searching_since, self.is_settled) = (None, false);
+            self.listings.clear();
+        }
+    }
+
+    fn announce(&mut self, listing: Option<&Listing>) {
+        let mut fabric = self.fabric.lock();
+        let now = fabric.now;
+        if let Some(node) = fabric.node_of(self.process) {
+            let first_at = node.announcement.as_ref().map_or(now, |old| old.first_at);
+            node.announcement = listing.map(|listing| Announcement {
+                listing: listing.clone(),
+                first_at,
+                renewed_at: now,
+            });
+        }
+    }
+
+    fn update(&mut self, _: Time) -> Result<(), DiscoveryError> {
+        let mut fabric = self.fabric.lock();
+        let now = fabric.now;
+        let node = fabric.node_of(self.process);
+        if let Some(announcement) = node.and_then(|node| node.announcement.as_mut()) {
+            announcement.renewed_at = now;
+        }
+        let Some(since) = self.searching_since else {
+            return Ok(());
+        };
+        self.is_settled = now - since >= SETTLING;
+        let visible = fabric.nodes.iter().filter_map(|node| {
+            let announced = node.announcement.as_ref()?;
+            let is_current =
+                now - announced.first_at >= SPREAD && now - announced.renewed_at <= LIFETIME;
+            (is_current && fabric.reaches(node.process.machine, self.process.machine))
+                .then_some(&announced.listing)
+        });
+        if !visible.clone().eq(&self.listings) {
+            self.listings = visible.cloned().collect();
+        }
+        Ok(())
+    }
+
+    fn listings(&self) -> &[Listing] {
+        &self.listings
+    }
+
+    fn is_settled(&self) -> bool {
+        self.is_settled
+    }
+}
+
+impl Drop for SimDiscovery {
+    fn drop(&mut self) {
+        self.announce(None);
+    }
+}
