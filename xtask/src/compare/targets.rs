@@ -1,0 +1,132 @@
+//! The rows of the comparison, and the figures that each should reach.
+
+use std::path::{Path, PathBuf};
+
+/// One run of a benchmark.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub program: Program,
+    pub words: &'static str,
+    pub trace: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    Muster,
+    Peer,
+}
+
+/// What a row's result is, given Muster's figure and the other run's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    /// Muster's figure; less is better.
+    Own,
+    /// The other's over Muster's; more is better.
+    Gain,
+    /// Muster's over the other's; less is better.
+    Share,
+}
+
+pub struct Row {
+    pub label: &'static str,
+    /// The JSON key of the figure.
+    pub key: &'static str,
+    pub measure: Measure,
+    pub muster: Run,
+    pub other: Option<Run>,
+    pub first: f64,
+    pub goal: f64,
+}
+
+impl Row {
+    pub fn workload(&self) -> String {
+        let file = self.muster.trace.as_deref().and_then(Path::file_name);
+        match file {
+            Some(file) => format!("trace {}", file.display()),
+            None => self.muster.words.into(),
+        }
+    }
+
+    pub fn result(&self, muster: f64, other: f64) -> f64 {
+        match self.measure {
+            Measure::Own => muster,
+            Measure::Gain => other / muster,
+            Measure::Share => muster / other,
+        }
+    }
+
+    pub fn reaches(&self, result: f64, target: f64) -> bool {
+        match self.measure {
+            Measure::Gain => result >= target,
+            Measure::Own | Measure::Share => result <= target,
+        }
+    }
+}
+
+type Figure = (&'static str, &'static str, Measure);
+
+const HOST: Figure = ("Host tick, µs", "server_us_per_tick", Measure::Gain);
+const HOST_SHARE: Figure = ("Host tick, µs", "server_us_per_tick", Measure::Share);
+const GUEST: Figure = ("Guest tick, µs", "client_us_per_tick", Measure::Gain);
+const BYTES: Figure = ("Bytes a change", "bytes_per_changed_entity", Measure::Own);
+const FEWER_BYTES: Figure = ("Bytes a change", "bytes_per_changed_entity", Measure::Gain);
+const TICK_BYTES: Figure = (
+    "Bytes a guest a tick",
+    "bytes_per_client_tick",
+    Measure::Own,
+);
+const JOIN_BYTES: Figure = ("Bytes to join", "join_bytes", Measure::Own);
+const MEMORY: Figure = ("Memory, MB", "peak_rss_mb", Measure::Own);
+const MEMORY_SHARE: Figure = ("Memory, MB", "peak_rss_mb", Measure::Share);
+
+const BATTLE: &str = "battle --mode smooth --link wan";
+/// The recorded match whose targets are in bytes. Those of any other trace are ratios.
+const CAR_MATCH: &str = "car-match.csv";
+
+pub fn rows(traces: &[PathBuf]) -> Vec<Row> {
+    let run = |program, words| Run {
+        program,
+        words,
+        trace: None,
+    };
+    let peer = |words| Some(run(Program::Peer, words));
+    let row = |words, (label, key, measure): Figure, other, first, goal| Row {
+        label,
+        key,
+        measure,
+        muster: run(Program::Muster, words),
+        other,
+        first,
+        goal,
+    };
+    let one_thread = Some(run(Program::Muster, "battle"));
+    let mut rows = vec![
+        row("dogfight", HOST, peer("dogfight"), 12.0, 40.0),
+        row("dogfight", GUEST, peer("dogfight"), 1.5, 4.0),
+        row("dogfight", BYTES, peer("dogfight"), 2.9, 1.9),
+        row("dogfight --link wan", BYTES, None, 5.0, 3.5),
+        row("dogfight --link wan", HOST, peer("dogfight"), 6.0, 20.0),
+        row("dogfight --mode smooth", BYTES, None, 0.9, 0.5),
+        row(BATTLE, HOST_SHARE, peer("dogfight"), 2.0, 0.5),
+        row(BATTLE, TICK_BYTES, None, 200.0, 100.0),
+        row(BATTLE, MEMORY, None, 2048.0, 512.0),
+        row("battle --threads 2", HOST, one_thread, 1.4, 1.8),
+        row("idle", HOST, peer("idle"), 100.0, 400.0),
+        row("idle", MEMORY_SHARE, peer("idle"), 0.5, 0.25),
+        row("churn", HOST, peer("churn"), 10.0, 30.0),
+        row("churn", BYTES, peer("churn"), 3.2, 2.2),
+        row("scale", HOST, peer("scale"), 15.0, 60.0),
+        row("join", JOIN_BYTES, peer("join"), 140_000.0, 120_000.0),
+    ];
+    for trace in traces {
+        let mut row = match trace.ends_with(CAR_MATCH) {
+            true => row("trace", BYTES, peer("trace"), 9.7, 7.0),
+            false => row("trace", FEWER_BYTES, peer("trace"), 2.5, 3.5),
+        };
+        for run in [&mut row.muster].into_iter().chain(&mut row.other) {
+            run.trace = Some(trace.clone());
+        }
+        rows.push(row);
+    }
+    rows
+}
