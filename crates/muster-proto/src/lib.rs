@@ -8,6 +8,7 @@
 pub mod connection;
 pub mod ids;
 pub mod join_code;
+pub mod link;
 pub mod listing;
 pub mod time;
 pub mod wire;

@@ -1,0 +1,82 @@
+//! The round trip with no queue of our own making, against which delay is judged.
+//!
+//! It is the lowest round trip seen. When that has not been seen for a while, either the route is
+//! longer now or a queue stands on it. Sending less for a moment tells which.
+
+use super::{approach, seconds};
+use crate::time::Time;
+
+/// A round trip this close to the base shows that the base still holds.
+const TOLERANCE: f32 = 0.01;
+/// The base is measured afresh after this long unconfirmed, or this long over the target.
+const LIFETIME: f32 = 6.0;
+const LIFETIME_OVER_TARGET: f32 = 1.5;
+/// For how long packets are timed once the queue should be gone.
+const MEASURE: f32 = 0.12;
+
+#[derive(Debug)]
+pub struct Base {
+    value: f32,
+    /// The last few samples, averaged so that jitter's luckiest packet does not set the base.
+    recent: f32,
+    confirmed_at: Time,
+    on_target_at: Time,
+    drain: Option<Drain>,
+}
+
+#[derive(Debug)]
+struct Drain {
+    since: Time,
+    lowest: f32,
+}
+
+impl Base {
+    pub fn new(now: Time) -> Self {
+        Self {
+            value: f32::INFINITY,
+            recent: f32::INFINITY,
+            confirmed_at: now,
+            on_target_at: now,
+            drain: None,
+        }
+    }
+
+    pub fn get(&self) -> f32 {
+        self.value
+    }
+
+    /// Whether the sender should hold back to let its queue empty.
+    pub fn is_draining(&self) -> bool {
+        self.drain.is_some()
+    }
+
+    pub fn restart(&mut self, now: Time) {
+        (self.on_target_at, self.drain) = (now, None);
+    }
+
+    /// Takes the round trip of a packet sent at `sent`. `target` is the queueing delay aimed for.
+    pub fn learn(&mut self, sample: f32, target: f32, sent: Time, now: Time) {
+        if self.recent.is_infinite() {
+            self.recent = sample;
+        }
+        approach(&mut self.recent, sample, 0.5);
+        self.value = self.value.min(self.recent);
+        if sample <= self.value + target {
+            self.on_target_at = now;
+        }
+        if self.recent <= self.value + TOLERANCE {
+            (self.confirmed_at, self.drain) = (now, None);
+        } else if let Some(drain) = &mut self.drain {
+            drain.lowest = drain.lowest.min(self.recent);
+            if seconds(sent, drain.since) > 2.0 * target + MEASURE {
+                self.value = drain.lowest;
+                (self.confirmed_at, self.on_target_at, self.drain) = (now, now, None);
+            }
+        } else if seconds(now, self.confirmed_at) > LIFETIME
+            || seconds(now, self.on_target_at) > LIFETIME_OVER_TARGET
+        {
+            let (since, lowest) = (now, self.recent);
+            self.drain = Some(Drain { since, lowest });
+        }
+    }
+}

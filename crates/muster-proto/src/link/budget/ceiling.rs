@@ -1,0 +1,117 @@
+//! A cap on the rate, for networks that drop what is too much instead of queueing it.
+//!
+//! Loss alone proves nothing, because radio loses packets at any rate. So when loss rises, the
+//! rate is cut to what got through. If the loss then falls, the cap was needed and creeps back up.
+//! If it stays, it is the network's background, and the cap is lifted.
+
+use super::{approach, seconds};
+use crate::link::Fate;
+use crate::time::Time;
+
+/// A period is judged once it has this many packets and lasts this long.
+const PERIOD_PACKETS: f32 = 40.0;
+const PERIOD: f32 = 0.25;
+/// Loss counts as risen when it is this far above the background, and past what chance explains.
+const MARGIN: f32 = 0.04;
+const DEVIATIONS: f32 = 2.5;
+/// One cut keeps at least this much of the rate, and at most.
+const DEEPEST_CUT: f32 = 0.5;
+const LIGHTEST_CUT: f32 = 0.85;
+const MIN_RATE: f32 = 8_000.0;
+/// The first step back up, as a share of the cap. Each further step is half as large again.
+const FIRST_STEP: f32 = 0.03;
+
+#[derive(Debug)]
+pub struct Ceiling {
+    rate: f32,
+    step: f32,
+    background: f32,
+    /// The loss that led to the cut which is now on trial, and the cap before that cut.
+    trial: Option<(f32, f32)>,
+    period: Period,
+}
+
+/// The packets sent since `start` whose fates are known.
+#[derive(Debug, Default)]
+struct Period {
+    start: Time,
+    packets: f32,
+    lost: f32,
+    bytes: f32,
+}
+
+impl Period {
+    fn starting(start: Time) -> Self {
+        Self {
+            start,
+            ..Self::default()
+        }
+    }
+}
+
+impl Ceiling {
+    pub fn new(now: Time) -> Self {
+        Self {
+            rate: f32::INFINITY,
+            step: FIRST_STEP,
+            background: 0.0,
+            trial: None,
+            period: Period::starting(now),
+        }
+    }
+
+    pub fn rate(&self) -> f32 {
+        self.rate
+    }
+
+    pub fn learn(&mut self, bytes: f32, sent: Time, fate: Fate, now: Time) {
+        if sent < self.period.start {
+            return;
+        }
+        if self.period.packets >= PERIOD_PACKETS {
+            let length = seconds(sent, self.period.start);
+            if length >= PERIOD {
+                self.judge(self.period.bytes / length);
+                self.period = Period::starting(now);
+                return;
+            }
+        }
+        self.period.packets += 1.0;
+        self.period.lost += f32::from(fate == Fate::Lost);
+        self.period.bytes += bytes;
+    }
+
+    fn judge(&mut self, sent_rate: f32) {
+        let loss = self.period.lost / self.period.packets;
+        let chance = |loss: f32| (loss * (1.0 - loss) / self.period.packets).sqrt();
+        if let Some((loss_before, rate_before)) = self.trial.take() {
+            // Had the rate been the cause, the same bytes would get through now as before.
+            let explained = 1.0 - (1.0 - loss_before) / self.cut_for(loss_before);
+            if loss > (explained.max(self.background) + loss_before) / 2.0 {
+                self.background = loss.min(f32::midpoint(loss, loss_before));
+                self.rate = rate_before;
+                return;
+            }
+        }
+        let risen = self.background + MARGIN + DEVIATIONS * chance(self.background.max(0.02));
+        if loss > risen {
+            self.trial = Some((loss, self.rate));
+            self.rate = (sent_rate * self.cut_for(loss)).max(MIN_RATE);
+            self.step = FIRST_STEP;
+            return;
+        }
+        // Under a cap, loss that creeps up is more likely ours than the network's.
+        if loss < self.background || self.rate.is_infinite() {
+            approach(&mut self.background, loss, 0.125);
+        }
+        self.rate *= 1.0 + self.step;
+        self.step = (self.step * 1.5).min(1.0);
+        if self.rate > 4.0 * sent_rate.max(MIN_RATE) {
+            self.rate = f32::INFINITY;
+        }
+    }
+
+    fn cut_for(&self, loss: f32) -> f32 {
+        ((1.0 - loss) / (1.0 - self.background).max(0.01)).clamp(DEEPEST_CUT, LIGHTEST_CUT)
+    }
+}

@@ -1,0 +1,123 @@
+//! How many bytes may be in flight, so that they meet a short queue and no more.
+//!
+//! A packet sent with `n` bytes in flight that took `t` to be acked shows a rate of `n / t`. The
+//! window heads for that rate times the round trip aimed for. Loss plays no part, so random loss
+//! costs nothing, and a network that stalls stops the sender within one window.
+
+use super::base::Base;
+use super::{approach, seconds};
+use crate::link::outgoing::Sent;
+use crate::time::Time;
+
+const INITIAL: f32 = 12_000.0;
+const MIN: f32 = 600.0;
+const MAX: f32 = 1_200_000.0;
+/// The queueing delay aimed for, on top of the noise that comes from reading once a frame.
+const TARGET: f32 = 0.02;
+const MAX_CADENCE: f32 = 0.12;
+/// The pace is a little above a window for each turnaround, so that the window is what binds.
+const PACE_GAIN: f32 = 1.25;
+/// How many round trips it takes to close the gap to a larger window, and to a smaller.
+const RISE: f32 = 1.0;
+const FALL: f32 = 1.0;
+
+#[derive(Debug)]
+pub struct Window {
+    size: f32,
+    /// The part of `size` that may be used, which is less while the queue is drained.
+    usable: f32,
+    base: Base,
+    /// The usual time between datagrams from the other end: the slower of the two frame rates.
+    cadence: f32,
+    /// The usual time from sending a packet to its ack, the ack's wait included.
+    turnaround: f32,
+    sampled_at: Time,
+    /// When a packet last met a queue.
+    queued_at: Option<Time>,
+    /// When a packet that had used up the budget was last acked.
+    exhausted_at: Option<Time>,
+}
+
+impl Window {
+    pub fn new(now: Time) -> Self {
+        Self {
+            size: INITIAL,
+            usable: 1.0,
+            base: Base::new(now),
+            cadence: 0.033,
+            turnaround: 0.1,
+            sampled_at: now,
+            queued_at: None,
+            exhausted_at: None,
+        }
+    }
+
+    pub fn size(&self) -> f32 {
+        (self.size * self.usable).max(MIN)
+    }
+
+    /// The rate that spreads a window over the time that it takes to be acked.
+    pub fn pace(&self) -> f32 {
+        PACE_GAIN * self.size() / self.turnaround.max(self.cadence)
+    }
+
+    pub fn restart(&mut self, now: Time) {
+        self.size = (self.size / 2.0).clamp(2.0 * MIN, INITIAL);
+        (self.usable, self.sampled_at, self.queued_at) = (1.0, now, None);
+        self.base.restart(now);
+    }
+
+    pub fn learn_cadence(&mut self, silence: f32) {
+        approach(&mut self.cadence, silence.min(MAX_CADENCE), 1.0 / 32.0);
+    }
+
+    pub fn learn_use(&mut self, packet: &Sent, now: Time) {
+        if packet.charge.exhausting {
+            self.exhausted_at = Some(now);
+        }
+    }
+
+    /// Takes a packet's round trip. `capped` says that something else holds the rate down.
+    pub fn learn(&mut self, packet: &Sent, round_trip: f32, capped: bool, now: Time) {
+        let target = TARGET + self.cadence;
+        self.base.learn(round_trip, target, packet.at, now);
+        let base = self.base.get();
+        let aim = base + target;
+        let elapsed = seconds(now, self.sampled_at);
+        self.sampled_at = now;
+        let rounds = elapsed / aim;
+        approach(
+            &mut self.turnaround,
+            seconds(now, packet.at),
+            rounds.min(0.5),
+        );
+
+        let in_use = (self.exhausted_at).is_some_and(|at| seconds(now, at) <= aim);
+        if self.base.is_draining() && (in_use || self.usable < 1.0) {
+            self.usable = (0.75 * base / aim).max(0.3);
+            return;
+        }
+        self.usable = 1.0;
+        if round_trip > base + target / 2.0 {
+            self.queued_at = Some(now);
+        }
+        let in_flight = packet.charge.in_flight as f32;
+        let fitting = in_flight * aim / round_trip.max(aim / 2.0);
+        if round_trip > aim {
+            if fitting < self.size {
+                approach(&mut self.size, fitting, (rounds / FALL).min(0.5));
+            }
+        } else {
+            // With no queue in sight the capacity is unknown, and the search speeds up.
+            let clear = (self.queued_at).map_or(f32::INFINITY, |at| seconds(now, at) / aim);
+            let search = if in_use && !capped {
+                (clear / 8.0).min(1.0)
+            } else {
+                0.0
+            };
+            let goal = fitting.max(self.size * (1.0 + search));
+            approach(&mut self.size, goal, rounds / RISE);
+        }
+        self.size = self.size.clamp(MIN, MAX);
+    }
+}
