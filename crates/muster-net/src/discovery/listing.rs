@@ -23,6 +23,8 @@ pub struct Listing {
     pub host: String,
     /// Players who hold a seat, present or away.
     pub players: u16,
+    /// Members who are present, the host included. Of two hosts that meet, the larger stays.
+    pub present: u16,
     /// Seats in all.
     pub max_players: u16,
     /// Seats that a newcomer could take, which leaves out reserved ones.
@@ -31,6 +33,8 @@ pub struct Listing {
     pub state: SessionState,
     /// Whether joining takes a password.
     pub has_password: bool,
+    /// Whether the host opened it for want of a game to join, and would still move to another.
+    pub quick: bool,
     /// The author's own facts about the session.
     pub properties: Properties,
     /// Where the host can be dialled, best first.

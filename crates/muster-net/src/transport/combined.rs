@@ -1,5 +1,7 @@
 //! Several transports behind one, for a host that takes guests of different kinds.
 
+use std::time::Duration;
+
 use super::{
     Address, ConnectionId, Fingerprint, Time, Transport, TransportError, TransportEvent,
     TransportStats,
@@ -7,6 +9,8 @@ use super::{
 
 /// The index of a connection's transport is kept above this many bits of its id.
 const INNER_BITS: u32 = 56;
+/// Only the first transport can end a sleep, so the others are looked at this often.
+const LONGEST_SLEEP: Duration = Duration::from_millis(2);
 
 /// Listens on all of its transports, and dials with the first that knows the address.
 ///
@@ -108,6 +112,10 @@ impl Transport for Combined {
         if let Some((part, inner)) = self.route(connection) {
             part.close(inner);
         }
+    }
+
+    fn wait(&mut self, timeout: Duration) -> bool {
+        self.parts[0].wait(timeout.min(LONGEST_SLEEP))
     }
 
     fn stats(&self) -> TransportStats {

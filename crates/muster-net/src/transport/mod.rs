@@ -3,6 +3,8 @@
 mod combined;
 mod error;
 
+use std::time::Duration;
+
 pub use combined::Combined;
 pub use error::{CloseReason, TransportError};
 pub use muster_proto::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
@@ -24,7 +26,8 @@ impl<T: ?Sized> MaybeSend for T {}
 /// Carries encrypted, authenticated, unreliable datagrams between members of a session.
 ///
 /// A session outlives its connections: when one closes, the session dials another and carries on.
-/// Any member may dial, and a guest that is named an heir also listens. No method blocks.
+/// Any member may dial, and a guest that is named an heir also listens. Only
+/// [`wait`](Self::wait) blocks.
 ///
 /// The transport is also the session's clock and its source of randomness, so a session on a
 /// simulated transport is reproducible.
@@ -69,6 +72,13 @@ pub trait Transport: MaybeSend + 'static {
     /// Ends a connection or an attempt at one, after what is queued on it. The next
     /// [`flush`](Self::flush) tells the remote end. No more events name it.
     fn close(&mut self, connection: ConnectionId);
+
+    /// Sleeps until there may be something to receive, for at most `timeout`. Returns false at
+    /// once if the transport cannot sleep, as in virtual time or in a browser.
+    fn wait(&mut self, timeout: Duration) -> bool {
+        let _ = timeout;
+        false
+    }
 
     /// Totals since the transport was made.
     fn stats(&self) -> TransportStats {
@@ -184,6 +194,10 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn close(&mut self, connection: ConnectionId) {
         (**self).close(connection);
+    }
+
+    fn wait(&mut self, timeout: Duration) -> bool {
+        (**self).wait(timeout)
     }
 
     fn stats(&self) -> TransportStats {
