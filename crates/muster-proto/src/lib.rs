@@ -4,11 +4,21 @@
 //! here serves Muster's own crates and may change in any version.
 
 #![forbid(unsafe_code)]
+#![allow(dead_code, unused_imports)] // Until replication lands.
+
+// Lets `#[derive(Replicate)]` work in this crate as it does in a game.
+extern crate self as muster;
+
+/// What derived code refers to.
+#[doc(hidden)]
+pub use schema as __private;
 
 pub mod connection;
 pub mod ids;
 pub mod join_code;
 pub mod link;
 pub mod listing;
+pub mod protocol;
+pub mod schema;
 pub mod time;
 pub mod wire;

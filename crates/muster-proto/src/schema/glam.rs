@@ -1,0 +1,42 @@
+//! `glam`'s vectors and quaternions, which travel as arrays. Each version is one feature.
+
+/// Implements the codec for each listed type of one version of `glam`.
+#[allow(unused_macros)]
+macro_rules! as_arrays {
+    ($glam:ident) => {
+        as_arrays!($glam: Vec2 [f32; 2], Vec3 [f32; 3], Vec3A [f32; 3], Vec4 [f32; 4], Quat [f32; 4],
+            DVec2 [f64; 2], DVec3 [f64; 3], DVec4 [f64; 4], IVec2 [i32; 2], IVec3 [i32; 3], IVec4 [i32; 4],
+            UVec2 [u32; 2], UVec3 [u32; 3], UVec4 [u32; 4]);
+    };
+    ($glam:ident: $($ty:ident $array:ty),*) => {$(
+        impl<N> super::Net<N> for $glam::$ty where $array: super::Net<N> {
+            const LANES: usize = <$array>::LANES;
+            const FIXED: bool = true;
+            const LIMITS: super::Bounds = <$array>::LIMITS;
+
+            fn describe(hint: &super::Hint<N>, within: &mut super::Within) -> super::Type {
+                <$array>::describe(hint, within)
+            }
+
+            #[inline]
+            fn write<S: super::Sink>(&self, hint: &super::Hint<N>, sink: &mut S) {
+                self.to_array().write(hint, sink);
+            }
+
+            #[inline]
+            fn read<S: super::Source>(hint: &super::Hint<N>, source: &mut S) -> Self {
+                Self::from_array(<$array>::read(hint, source))
+            }
+        }
+    )*};
+}
+
+#[allow(unused_imports)]
+use super::Net as _;
+
+#[cfg(feature = "glam-0-27")]
+as_arrays!(glam_0_27);
+#[cfg(feature = "glam-0-30")]
+as_arrays!(glam_0_30);
+#[cfg(feature = "glam-0-32")]
+as_arrays!(glam_0_32);

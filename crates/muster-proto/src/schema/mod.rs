@@ -1,0 +1,60 @@
+//! What a replicated type looks like, and how its values become numbers and bits.
+//!
+//! A value has two forms. In the world it is a row of *lanes*, one `i32` for each number, plus a
+//! *blob* for whatever has no fixed size; replication works on those and never sees the type.
+//! In a message, and inside a blob, it is *packed* into bits, one field after another.
+
+mod clamps;
+mod codec;
+mod containers;
+mod glam;
+mod hints;
+pub(crate) mod lanes;
+pub(crate) mod layout;
+mod packed;
+pub(crate) mod rotation;
+mod scalars;
+mod types;
+
+pub use clamps::Clamps;
+pub(crate) use codec::widen;
+pub use codec::{Net, Pressable, Sink, Source, stays_inline};
+pub use hints::{Bounds, Ends, Hint, Plain, Scale, Span, Total, UNBOUNDED};
+pub use packed::{CodecError, PackedSink, PackedSource, from_bytes, to_bytes};
+pub use rotation::Turn;
+pub use types::{FieldType, Integer, Record, Role, Type, Within, generic_name, name_of};
+
+pub use muster_derive::Replicate;
+
+/// A type that can be a component, a one-per-world value, an input or a message. Derive it.
+///
+/// Fields may be integers, floats, `bool`, `char`, `Option`, arrays, tuples, `Box`, `String`,
+/// `Vec`, `VecDeque`, sets, maps, other `Replicate` types, ids, and `glam` vectors and
+/// quaternions. A field with no attribute travels losslessly. An attribute on a container applies
+/// to its items.
+///
+/// | `#[net(...)]` | On | Meaning |
+/// |---|---|---|
+/// | `range = a..b, step = s` | floats, vectors | Rounded to a multiple of `s`. `..=` includes `b` |
+/// | `range = a..b, bits = n` | floats, vectors | The same, with the step that fits `n` bits |
+/// | `range = a..=b` | integers | Only the bits that the range needs |
+/// | `bits = n` | `Quat`, `[f32; 4]` | A rotation, `x, y, z, w`, in `3n + 2` bits |
+/// | `rate = field` | quantised floats | That field is this one's change per second, which predicts it |
+/// | `tolerance = t` | quantised floats, rotations | Smooth mode: sent only when a guest's curve would be off by more than `t` (a distance, or radians) |
+/// | `wrap` | quantised floats | The range is a circle, as for an angle |
+/// | `snap` | floats | Views never blend between two values |
+/// | `max_len = n` | strings, collections | At most `n` characters or items |
+/// | `with = Proxy` | any `Clone` type | Travels as `Proxy`, through `From` in both directions |
+/// | `press` | an input's `bool` | Each `true` counts once |
+/// | `sum` | an input's numbers | Adds up between ticks, like mouse movement |
+/// | `name = "..."` | the type, a variant | Its name in the protocol and in saved worlds |
+///
+/// A number outside its range is clamped to it, NaN becomes the value in range that is nearest to
+/// zero, and a rotation with no length becomes the identity. Each such field logs one warning.
+#[diagnostic::on_unimplemented(note = "add `#[derive(Replicate)]` to `{Self}`")]
+pub trait Replicate: Net<Plain> {}
+
+/// The description of `T`.
+pub fn describe<T: Net<Plain>>() -> Type {
+    T::describe(&Hint::PLAIN, &mut Within::default())
+}

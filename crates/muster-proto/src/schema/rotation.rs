@@ -1,0 +1,186 @@
+//! Rotations: the smallest-three encoding, and the little quaternion arithmetic that goes with it.
+//!
+//! Only `+ - * /` and `sqrt` are used, which give the same bits on every platform.
+
+use std::array::from_fn;
+use std::f64::consts::{SQRT_2, TAU};
+
+use super::Span;
+
+/// How a rotation is quantised. Its four lanes are the index of its largest element, which is
+/// made positive, and then the other three in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Turn {
+    /// The bits of each of the three smaller elements.
+    pub bits: u32,
+}
+
+/// For each largest element, the other three.
+pub(crate) const OTHERS: [[usize; 3]; 4] = [[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]];
+
+impl Turn {
+    /// The span of the first lane.
+    pub const AXIS: Span = Span::up_to(3);
+
+    /// `bits` bits for each of three elements.
+    #[track_caller]
+    pub const fn new(bits: u32) -> Self {
+        assert!(
+            bits >= 4 && bits <= 20,
+            "a rotation's `bits` must be from 4 to 20"
+        );
+        Self { bits }
+    }
+
+    /// The span of the other lanes.
+    #[inline]
+    pub const fn span(self) -> Span {
+        let max = (1 << (self.bits - 1)) - 1;
+        Span { min: -max, max }
+    }
+
+    /// The lane that an element of 1 would have.
+    #[inline]
+    pub(crate) fn unit(self) -> f64 {
+        SQRT_2 * f64::from(self.span().max)
+    }
+
+    /// The lanes of a rotation, or `None` if it has no length or is not finite.
+    #[inline]
+    pub(crate) fn lanes(self, rotation: Quaternion) -> Option<[i32; 4]> {
+        let squared = rotation.dot(rotation);
+        if !(squared > 1e-12 && squared.is_finite()) {
+            return None;
+        }
+        let size = rotation.0.map(f64::abs);
+        let (low, high) = (
+            usize::from(size[1] > size[0]),
+            2 + usize::from(size[3] > size[2]),
+        );
+        let axis = if size[high] > size[low] { high } else { low };
+        let unit = if (squared - 1.0).abs() < 1e-6 {
+            self.unit()
+        } else {
+            self.unit() / squared.sqrt()
+        };
+        Some(self.lanes_about(rotation, axis, unit))
+    }
+
+    /// The lanes of a rotation with the element `axis` left out and the others scaled by `unit`.
+    #[inline]
+    pub(crate) fn lanes_about(self, rotation: Quaternion, axis: usize, unit: f64) -> [i32; 4] {
+        let (scale, max) = (unit.copysign(rotation.0[axis & 3]), self.span().max);
+        let [a, b, c] = OTHERS[axis & 3].map(|element| {
+            let steps = rotation.0[element & 3] * scale;
+            ((steps + 0.5f64.copysign(steps)) as i32).max(-max).min(max)
+        });
+        [axis as i32, a, b, c]
+    }
+
+    /// The rotation that four lanes stand for.
+    #[inline]
+    pub(crate) fn value(self, [axis, a, b, c]: [i32; 4]) -> Quaternion {
+        let step = 1.0 / self.unit();
+        let [a, b, c] = [a, b, c].map(|lane| f64::from(lane) * step);
+        let largest = (1.0 - a * a - b * b - c * c).max(0.0).sqrt();
+        let mut elements = [largest; 4];
+        for (element, value) in OTHERS[axis as usize & 3].into_iter().zip([a, b, c]) {
+            elements[element & 3] = value;
+        }
+        Quaternion(elements)
+    }
+}
+
+/// `x, y, z, w`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Quaternion(pub [f64; 4]);
+
+impl Quaternion {
+    pub const IDENTITY: Self = Self([0.0, 0.0, 0.0, 1.0]);
+
+    #[inline]
+    pub fn dot(self, other: Self) -> f64 {
+        let ([a, b, c, d], [x, y, z, w]) = (self.0, other.0);
+        (a * x + b * y) + (c * z + d * w)
+    }
+
+    /// `other`, then `self`.
+    #[inline]
+    pub fn after(self, other: Self) -> Self {
+        let ([a, b, c, d], [x, y, z, w]) = (self.0, other.0);
+        Self([
+            d * x + a * w + b * z - c * y,
+            d * y + b * w + c * x - a * z,
+            d * z + c * w + a * y - b * x,
+            d * w - a * x - b * y - c * z,
+        ])
+    }
+
+    /// The rotation that takes `earlier` to `self`.
+    #[inline]
+    pub fn since(self, earlier: Self) -> Self {
+        let [x, y, z, w] = earlier.0;
+        self.after(Self([-x, -y, -z, w]))
+    }
+
+    /// The point `share` of the way to `other`, the short way round. `share` may be above 1.
+    pub fn toward(self, other: Self, share: f64) -> Self {
+        let sign = 1f64.copysign(self.dot(other));
+        let mixed = Self(from_fn(|i| {
+            self.0[i] + (other.0[i] * sign - self.0[i]) * share
+        }));
+        let length = mixed.dot(mixed).sqrt();
+        if length > 0.0 {
+            Self(mixed.0.map(|element| element / length))
+        } else {
+            self
+        }
+    }
+
+    /// The rotation about `half`, by twice its length in radians.
+    #[inline]
+    pub fn from_half_angles(half: [f64; 3]) -> Self {
+        let angle = half.iter().map(|a| a * a).sum::<f64>().sqrt();
+        if angle == 0.0 {
+            return Self::IDENTITY;
+        }
+        let (sin, cos) = sin_cos(angle);
+        let scale = sin / angle;
+        Self([half[0] * scale, half[1] * scale, half[2] * scale, cos])
+    }
+
+    /// The inverse of [`from_half_angles`](Self::from_half_angles), to a few parts in a million
+    /// for small turns. The result is sent, not computed twice, so it need not be exact.
+    pub fn half_angles(self) -> [f64; 3] {
+        let [x, y, z, w] = self.0.map(|element| element * 1f64.copysign(self.0[3]));
+        let sin = (x * x + y * y + z * z).sqrt();
+        let scale = if sin > 1e-9 { sin.atan2(w) / sin } else { 1.0 };
+        [x * scale, y * scale, z * scale]
+    }
+}
+
+/// A series for a quarter of the angle, doubled twice. Good to about 1e-7.
+#[inline]
+fn sin_cos(angle: f64) -> (f64, f64) {
+    let x = (angle - TAU * ((angle * (1.0 / TAU) + 0.5) as i64) as f64) * 0.25;
+    let s = x * x;
+    let sin = x
+        * (1.0
+            + s * (-1.0 / 6.0 + s * (1.0 / 120.0 + s * (-1.0 / 5040.0 + s * (1.0 / 362_880.0)))));
+    let cos = 1.0 + s * (-0.5 + s * (1.0 / 24.0 + s * (-1.0 / 720.0 + s * (1.0 / 40320.0))));
+    let double = |(sin, cos): (f64, f64)| (2.0 * sin * cos, cos * cos - sin * sin);
+    double(double((sin, cos)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_series_matches_the_standard_library() {
+        for angle in (0..2000).map(|i| f64::from(i) * 0.037) {
+            let (sin, cos) = sin_cos(angle);
+            assert!((sin - angle.sin()).abs() < 1e-6 && (cos - angle.cos()).abs() < 1e-6);
+        }
+    }
+}

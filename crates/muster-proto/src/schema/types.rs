@@ -1,0 +1,291 @@
+//! Descriptions of replicated types. Everything that works without the game's code starts here.
+
+use std::any::TypeId;
+use std::fmt;
+
+use super::{Bounds, Hint, Net, Plain, Scale, Span, Turn, UNBOUNDED, stays_inline};
+
+/// The shape of a value, with its attributes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// `bool`.
+    Bool,
+    /// `char`.
+    Char,
+    /// A lossless integer.
+    Integer(Integer),
+    /// An integer with a `range`.
+    Bounded(Bounds),
+    /// A lossless `f32`.
+    Float,
+    /// A lossless `f64`.
+    Double,
+    /// A quantised float.
+    Scaled(Scale),
+    /// A quantised rotation.
+    Rotation(Turn),
+    /// An entity's id.
+    Entity,
+    /// A string of at most so many characters.
+    Text(usize),
+    /// So many items. Vectors are arrays.
+    Array(Box<Type>, usize),
+    /// At most so many items. A set is a sorted list, and a map is a sorted list of pairs.
+    List(Box<Type>, usize),
+    /// `Option`.
+    Option(Box<Type>),
+    /// A struct, or a tuple if it has no name.
+    Struct(Record),
+    /// An enum's name and variants.
+    Enum(String, Vec<Record>),
+    /// A type that contains itself, which no protocol accepts.
+    Recursive(String),
+}
+
+/// The size and sign of a lossless integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Integer {
+    /// 8, 16, 32, 64 or 128.
+    pub bits: u32,
+    /// Whether it can be negative.
+    pub signed: bool,
+}
+
+impl Integer {
+    /// The span of each of its lanes.
+    #[inline]
+    pub const fn span(self) -> Span {
+        match (self.bits, self.signed) {
+            (32.., _) => Span::FULL,
+            (bits, true) => Span {
+                min: -(1 << (bits - 1)),
+                max: (1 << (bits - 1)) - 1,
+            },
+            (bits, false) => Span::up_to((1 << bits) - 1),
+        }
+    }
+}
+
+/// A struct or a variant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// Its name.
+    pub name: String,
+    /// Its fields, in order.
+    pub fields: Vec<FieldType>,
+}
+
+/// One field of a [`Record`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldType {
+    /// Its name, or its index in a tuple.
+    pub name: String,
+    /// Its type.
+    pub ty: Type,
+    /// How it counts as input.
+    pub role: Role,
+    /// The sibling that is its change per second.
+    pub rate: Option<String>,
+    /// How far a guest's value may stray.
+    pub tolerance: Option<f64>,
+    /// Whether views never blend it.
+    pub snap: bool,
+}
+
+impl FieldType {
+    /// A field with no attributes of its own.
+    pub fn plain(name: impl Into<String>, ty: Type) -> Self {
+        Self {
+            name: name.into(),
+            ty,
+            role: Role::Held,
+            rate: None,
+            tolerance: None,
+            snap: false,
+        }
+    }
+}
+
+/// How an input field counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The latest value counts.
+    Held,
+    /// Each `true` counts once.
+    Press,
+    /// Values add up.
+    Sum,
+}
+
+impl Type {
+    /// Whether a value is all lanes. It agrees with [`Net::FIXED`].
+    pub fn is_fixed(&self) -> bool {
+        match self {
+            Self::Text(_) | Self::List(..) | Self::Recursive(_) => false,
+            Self::Struct(_) => self.parts().all(Self::is_fixed),
+            Self::Array(..) | Self::Option(_) | Self::Enum(..) => {
+                stays_inline(self.parts().all(Self::is_fixed), self.inline_lanes())
+            }
+            _ => true,
+        }
+    }
+
+    /// How many lanes a value takes. It agrees with [`Net::LANES`].
+    pub fn lanes(&self) -> usize {
+        if matches!(self, Self::Struct(_)) || self.is_fixed() {
+            self.inline_lanes()
+        } else {
+            0
+        }
+    }
+
+    fn inline_lanes(&self) -> usize {
+        let parts = self.parts().map(Self::lanes).sum::<usize>();
+        match self {
+            Self::Integer(integer) => integer.bits.div_ceil(32) as usize,
+            Self::Double | Self::Entity => 2,
+            Self::Rotation(_) => 4,
+            Self::Array(_, len) => parts.saturating_mul(*len),
+            Self::Struct(_) => parts,
+            _ => 1 + parts,
+        }
+    }
+
+    /// The types directly inside this one.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let (item, records): (_, &[Record]) = match self {
+            Self::Array(item, _) | Self::List(item, _) | Self::Option(item) => (Some(&**item), &[]),
+            Self::Struct(record) => (None, std::slice::from_ref(record)),
+            Self::Enum(_, variants) => (None, variants),
+            _ => (None, &[]),
+        };
+        item.into_iter().chain(
+            records
+                .iter()
+                .flat_map(|record| &record.fields)
+                .map(|field| &field.ty),
+        )
+    }
+
+    /// The name of a type in here that contains itself, if there is one.
+    pub fn recursion(&self) -> Option<&str> {
+        match self {
+            Self::Recursive(name) => Some(name),
+            _ => self.parts().find_map(Self::recursion),
+        }
+    }
+
+    /// The name of a struct or enum, and the whole description of anything else.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Struct(Record { name, .. }) | Self::Enum(name, _) if !name.is_empty() => {
+                name.clone()
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
+/// The canonical text, which the protocol's hash covers.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let limit = |max: usize| {
+            if max == UNBOUNDED {
+                String::new()
+            } else {
+                max.to_string()
+            }
+        };
+        match self {
+            Self::Bool => f.write_str("bool"),
+            Self::Char => f.write_str("char"),
+            Self::Integer(Integer { bits, signed }) => {
+                write!(f, "{}{bits}", if *signed { 'i' } else { 'u' })
+            }
+            Self::Bounded(Bounds { low, high }) => write!(f, "int({low},{high})"),
+            Self::Float => f.write_str("f32"),
+            Self::Double => f.write_str("f64"),
+            Self::Scaled(Scale {
+                origin,
+                step,
+                span,
+                ends,
+                ..
+            }) => {
+                let kind = if ends.wrap { "circle" } else { "scaled" };
+                write!(f, "{kind}({origin},{step},{},{})", span.min, span.max)
+            }
+            Self::Rotation(turn) => write!(f, "rotation({})", turn.bits),
+            Self::Entity => f.write_str("entity"),
+            Self::Text(max) => write!(f, "text({})", limit(*max)),
+            Self::Array(item, len) => write!(f, "[{item};{len}]"),
+            Self::List(item, max) => write!(f, "[{item};..{}]", limit(*max)),
+            Self::Option(item) => write!(f, "?{item}"),
+            Self::Struct(record) => record.fmt(f),
+            Self::Enum(name, variants) => {
+                write!(f, "{name}(")?;
+                variants.iter().try_for_each(|variant| variant.fmt(f))?;
+                f.write_str(")")
+            }
+            Self::Recursive(name) => f.write_str(name),
+        }
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{{", self.name)?;
+        for field in &self.fields {
+            write!(f, "{}:{}", field.name, field.ty)?;
+            match field.role {
+                Role::Held => {}
+                Role::Press => f.write_str(" press")?,
+                Role::Sum => f.write_str(" sum")?,
+            }
+            field
+                .rate
+                .iter()
+                .try_for_each(|rate| write!(f, " rate={rate}"))?;
+            field
+                .tolerance
+                .iter()
+                .try_for_each(|tolerance| write!(f, " tolerance={tolerance}"))?;
+            f.write_str(";")?;
+        }
+        f.write_str("}")
+    }
+}
+
+/// The types that are being described, outermost first, so that recursion ends.
+#[derive(Debug, Default)]
+pub struct Within(Vec<TypeId>);
+
+impl Within {
+    /// Describes `T`, unless that is already under way.
+    pub fn enter<T: 'static>(
+        &mut self,
+        name: String,
+        describe: impl FnOnce(String, &mut Self) -> Type,
+    ) -> Type {
+        if self.0.contains(&TypeId::of::<T>()) {
+            return Type::Recursive(name);
+        }
+        self.0.push(TypeId::of::<T>());
+        let ty = describe(name, self);
+        self.0.pop();
+        ty
+    }
+}
+
+/// The name of a type parameter.
+pub fn name_of<T: Net<Plain>>(within: &mut Within) -> String {
+    T::describe(&Hint::PLAIN, within).name()
+}
+
+/// `name<parameters>`, or `name` if there are none.
+pub fn generic_name(name: &str, parameters: &[String]) -> String {
+    match parameters {
+        [] => name.to_owned(),
+        _ => format!("{name}<{}>", parameters.join(",")),
+    }
+}
