@@ -1,0 +1,209 @@
+//! An interrupt-driven [`Bus`] for the AVR's two-wire interface (TWI).
+//!
+//! The driver reaches the hardware only through [`Registers`], so the same logic runs on the chip
+//! (`Atmega32u4`, when built for AVR) and on a simulator.
+
+#[cfg(target_arch = "avr")]
+mod atmega32u4;
+
+#[cfg(target_arch = "avr")]
+pub use atmega32u4::Atmega32u4;
+
+use super::{Address, Bus, Signal};
+
+/// The bits of the control register, TWCR.
+pub mod control {
+    /// Reads 1 while the hardware waits for software. Writing 1 lets it go on.
+    pub const TWINT: u8 = 0x80;
+    /// Acknowledge addresses and data.
+    pub const TWEA: u8 = 0x40;
+    /// Send a START when the bus is free.
+    pub const TWSTA: u8 = 0x20;
+    /// Send a STOP, or recover from a bus error.
+    pub const TWSTO: u8 = 0x10;
+    /// Switch the interface on.
+    pub const TWEN: u8 = 0x04;
+    /// Interrupt while `TWINT` is set.
+    pub const TWIE: u8 = 0x01;
+}
+
+use control::{TWEA, TWEN, TWIE, TWINT, TWSTA, TWSTO};
+
+/// One of the TWI's registers, by its address in data memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Register {
+    /// TWBR: a clock lasts 16 + 2 × TWBR cycles.
+    BitRate = 0xB8,
+    /// TWSR: the status code in the top five bits, and the prescaler.
+    Status = 0xB9,
+    /// TWAR: the own address in the top seven bits, and whether to answer general calls.
+    Address = 0xBA,
+    /// TWDR: the byte to send, or the byte received.
+    Data = 0xBB,
+    /// TWCR: see [`control`].
+    Control = 0xBC,
+}
+
+/// The levels of the two lines; `true` is high.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lines {
+    /// The clock.
+    pub scl: bool,
+    /// The data.
+    pub sda: bool,
+}
+
+impl Lines {
+    /// Both high: nobody is pulling either.
+    pub const IDLE: Self = Self {
+        scl: true,
+        sda: true,
+    };
+}
+
+/// A TWI's registers and its two pins.
+pub trait Registers {
+    /// Reads a register.
+    fn read(&mut self, register: Register) -> u8;
+    /// Writes a register.
+    fn write(&mut self, register: Register, value: u8);
+    /// Which lines stay high throughout 16 samples, spread over two clocks or more.
+    fn watch(&mut self) -> Lines;
+    /// With the TWI off, pulls the low lines down and lets the others go, then waits about 5 µs.
+    fn drive(&mut self, lines: Lines);
+}
+
+/// The driver, for 400 kHz from a 16 MHz processor.
+pub struct Twi<R> {
+    registers: R,
+    /// A transfer has been asked for and has not reached its STOP.
+    requested: bool,
+}
+
+const BIT_RATE: u8 = ((16_000_000 / 400_000 - 16) / 2) as u8;
+/// The hardware always has an own address. Nobody may use this one, which is reserved.
+const NO_ADDRESS: u8 = 0x7F;
+
+impl<R: Registers> Twi<R> {
+    /// A driver that leaves the hardware alone until a session joins.
+    pub const fn new(registers: R) -> Self {
+        Self {
+            registers,
+            requested: false,
+        }
+    }
+
+    fn proceed(&mut self, bits: u8) {
+        self.registers
+            .write(Register::Control, TWINT | TWEA | TWEN | TWIE | bits);
+    }
+
+    fn is_waiting(&mut self) -> bool {
+        self.registers.read(Register::Control) & TWINT != 0
+    }
+
+    /// The chip can miss a START while it services a STOP, and would then talk over that transfer.
+    /// So look at the lines first. If they are busy, the next STOP or update tries again.
+    #[inline(never)]
+    fn start_if_idle(&mut self) {
+        if self.requested && self.registers.watch() == Lines::IDLE && !self.is_waiting() {
+            self.proceed(TWSTA);
+        }
+    }
+
+    /// Clocks a target that stopped mid-byte until it lets go of SDA. Each pulse is shaped to end
+    /// in a STOP if it can.
+    fn free_data_line(&mut self) {
+        for _ in 0..9 {
+            if self.registers.watch()
+                != (Lines {
+                    scl: true,
+                    sda: false,
+                })
+            {
+                return;
+            }
+            self.registers.drive(Lines {
+                scl: false,
+                sda: false,
+            });
+            self.registers.drive(Lines {
+                scl: true,
+                sda: false,
+            });
+            self.registers.drive(Lines::IDLE);
+        }
+    }
+}
+
+impl<R: Registers> Bus for Twi<R> {
+    fn reset(&mut self) {
+        self.requested = false;
+        self.registers.write(Register::Control, TWINT);
+        self.registers.drive(Lines::IDLE);
+        self.free_data_line();
+        self.registers.write(Register::Status, 0);
+        self.registers.write(Register::BitRate, BIT_RATE);
+        self.proceed(0);
+    }
+
+    fn listen(&mut self, address: Option<Address>) {
+        let address = address.map_or(NO_ADDRESS, Address::get);
+        self.registers.write(Register::Address, address << 1 | 1);
+    }
+
+    fn request(&mut self) {
+        self.requested = true;
+        self.start_if_idle();
+    }
+
+    #[inline]
+    fn poll(&mut self) -> Option<Signal> {
+        if !self.is_waiting() {
+            return None;
+        }
+        let status = self.registers.read(Register::Status) & 0xF8;
+        // Nearly every interrupt is a data byte, and the whole bus waits for it.
+        if status == 0x90 {
+            return Some(Signal::Received(self.registers.read(Register::Data)));
+        }
+        match status {
+            0x18 | 0x28 => return Some(Signal::Sent { acknowledged: true }),
+            0x20 | 0x30 => {
+                return Some(Signal::Sent {
+                    acknowledged: false,
+                });
+            }
+            0x08 | 0x10 => return Some(Signal::Started),
+            0x70 | 0x78 => return Some(Signal::Called),
+            // Arbitration lost. The chip saw this transfer begin, so it knows to wait for its end.
+            0x38 => self.proceed(TWSTA),
+            // The STOP of a transfer to this device.
+            0xA0 => {
+                self.proceed(0);
+                self.start_if_idle();
+            }
+            // Someone reads from this device. All ones leaves SDA alone.
+            0xA8 | 0xB0 | 0xB8 => self.write(0xFF),
+            // A bus error, or a read that only noise could have begun.
+            0x00 | 0x40..=0x58 => self.proceed(TWSTO),
+            _ => self.proceed(0),
+        }
+        None
+    }
+
+    fn write(&mut self, byte: u8) {
+        self.registers.write(Register::Data, byte);
+        self.proceed(0);
+    }
+
+    fn stop(&mut self, again: bool) {
+        self.requested = again;
+        self.proceed(if again { TWSTO | TWSTA } else { TWSTO });
+    }
+
+    fn resume(&mut self) {
+        self.proceed(0);
+    }
+}

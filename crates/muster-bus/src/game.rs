@@ -1,0 +1,66 @@
+//! What a game tells the lobby about itself.
+
+use crate::{Slot, Wire};
+
+/// A game's types and rules.
+///
+/// The rules run on the device that caused the change, sometimes inside
+/// [`Session::service`](crate::Session::service). They run again on a newer state if two devices
+/// changed it at once, so they must be short and touch nothing but `shared`.
+pub trait Game {
+    /// Tells this game's frames from those of other games. Pick any number.
+    const ID: u16;
+    /// Devices with different versions ignore each other. Raise it when a type or rule changes.
+    const VERSION: u8;
+    /// The least time between this device's frames, from 10 to 200 ms. The default sends on every
+    /// second update at 60 updates a second.
+    const HEARTBEAT_MILLIS: u8 = 30;
+
+    /// What each device broadcasts about itself, such as its position. The latest counts.
+    type State: Wire;
+    /// What the group keeps together, such as scores and pickups. It starts as all zeros.
+    type Shared: Wire;
+    /// A change to the shared state, such as a hit.
+    type Event: Copy;
+
+    /// Sets the shared state up for a new match.
+    fn begin(shared: &mut Self::Shared);
+    /// Clears whatever an earlier holder of `slot` left behind.
+    fn join(shared: &mut Self::Shared, slot: Slot);
+    /// Applies an event that the player in slot `from` sent.
+    fn apply(shared: &mut Self::Shared, from: Slot, event: Self::Event);
+}
+
+/// What the group is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Waiting for someone to start.
+    #[default]
+    Lobby = 0,
+    /// In a match.
+    Playing = 1,
+    /// Looking at the result.
+    Rankings = 2,
+}
+
+impl Phase {
+    pub(crate) const fn from_byte(byte: u8) -> Option<Self> {
+        match byte {
+            0 => Some(Self::Lobby),
+            1 => Some(Self::Playing),
+            2 => Some(Self::Rankings),
+            _ => None,
+        }
+    }
+
+    /// Whether a group in `self` may move to `next`.
+    pub(crate) const fn leads_to(self, next: Self) -> bool {
+        matches!(
+            (self, next),
+            (Self::Lobby | Self::Rankings, Self::Playing)
+                | (Self::Playing, Self::Rankings)
+                | (Self::Rankings, Self::Lobby)
+        )
+    }
+}

@@ -1,0 +1,194 @@
+//! Moves frames and probes over a [`Bus`], a byte at a time.
+//!
+//! ```text
+//! frame   START  0x00  format  id-low  id-high  version  FRAME  crc-high  crc-low  STOP
+//! probe   START  address of the slot, for writing  STOP
+//! ```
+//!
+//! All frames of one game have one length, and those of other games differ within four bytes, so
+//! a STOP never has to arbitrate against data. The bus is half duplex, so one buffer serves both
+//! ways: a frame is composed only once its START has been sent.
+
+mod checksum;
+
+use checksum::Checksum;
+
+use crate::lobby::{Frame, Lobby};
+use crate::time::Stamp;
+use crate::{Address, Bus, Game, Instant, Signal};
+
+/// A transfer that takes longer than this has met a stuck line or a START with no STOP.
+const STALL_MILLIS: u16 = 40;
+
+const IDENTITY_LEN: u8 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Transfer {
+    None,
+    Probing,
+    Sending,
+    Receiving,
+}
+
+pub struct Link<G: Game, B, const N: usize> {
+    bus: B,
+    transfer: Transfer,
+    /// How many bytes of the transfer have passed, after its address.
+    position: u8,
+    checksum: Checksum,
+    /// When this device began to wait for a transfer of its own that is not yet over.
+    waiting_since: Option<Stamp>,
+    frame: Frame<G, N>,
+}
+
+impl<G: Game, B: Bus, const N: usize> Link<G, B, N> {
+    /// Even, and none of the first bytes that I2C reserves in a general call. The top half is the
+    /// revision of this protocol, and the rest gives the number of slots.
+    const FORMAT: u8 = 0xA0 | (N as u8 - 1) << 1;
+    const LEN: u8 = {
+        let len = IDENTITY_LEN as usize + Frame::<G, N>::LEN + 2;
+        assert!(
+            len <= 128,
+            "a frame may have 128 bytes: make State or Shared smaller"
+        );
+        len as u8
+    };
+
+    pub const fn new(bus: B) -> Self {
+        Self {
+            bus,
+            transfer: Transfer::None,
+            position: 0,
+            checksum: Checksum::ZERO,
+            waiting_since: None,
+            frame: Frame::EMPTY,
+        }
+    }
+
+    #[inline(never)]
+    pub fn reset(&mut self) {
+        self.transfer = Transfer::None;
+        self.waiting_since = None;
+        self.bus.listen(None);
+        self.bus.reset();
+    }
+
+    pub fn update(&mut self, lobby: &mut Lobby<G, N>, now: Instant) {
+        let stamp = Stamp::of(now);
+        if self
+            .waiting_since
+            .is_some_and(|since| stamp.is_after(since, STALL_MILLIS))
+        {
+            self.reset();
+            lobby.finish_leaving();
+        }
+        if lobby.update(now) && self.waiting_since.is_none() {
+            self.waiting_since = Some(stamp);
+        }
+        self.bus.listen(lobby.occupied().map(Address::of));
+        if self.waiting_since.is_some() {
+            self.bus.request();
+        }
+    }
+
+    #[inline]
+    pub fn service(&mut self, lobby: &mut Lobby<G, N>) {
+        match self.bus.poll() {
+            Some(Signal::Received(byte)) => self.receive_byte(lobby, byte),
+            Some(Signal::Sent { acknowledged }) => {
+                // A frame goes on unacknowledged: every other device may be sending one too.
+                if self.transfer == Transfer::Sending && self.position < Self::LEN {
+                    self.send_byte();
+                } else {
+                    self.end_transfer(lobby, acknowledged);
+                }
+            }
+            Some(Signal::Started) => self.begin_transfer(lobby),
+            Some(Signal::Called) => {
+                self.bus.resume();
+                self.begin(Transfer::Receiving);
+            }
+            None => {}
+        }
+    }
+
+    fn begin(&mut self, transfer: Transfer) {
+        self.transfer = transfer;
+        self.position = 0;
+        self.checksum = Checksum::START;
+    }
+
+    #[inline(never)]
+    fn begin_transfer(&mut self, lobby: &mut Lobby<G, N>) {
+        let (transfer, address) = if lobby.compose(&mut self.frame) {
+            (Transfer::Sending, Address::GENERAL_CALL)
+        } else {
+            (Transfer::Probing, Address::of(lobby.slot_to_probe()))
+        };
+        self.bus.write(address.write_byte());
+        self.begin(transfer);
+    }
+
+    #[inline(never)]
+    fn end_transfer(&mut self, lobby: &mut Lobby<G, N>, acknowledged: bool) {
+        let again = self.transfer == Transfer::Probing && lobby.probed(acknowledged);
+        self.bus.stop(again);
+        if self.transfer == Transfer::Sending && self.frame.header.is_leaving() {
+            lobby.finish_leaving();
+        }
+        if !again {
+            self.waiting_since = None;
+        }
+        self.transfer = Transfer::None;
+    }
+
+    #[inline(always)]
+    fn identity(position: u8) -> Option<u8> {
+        let [low, high] = G::ID.to_le_bytes();
+        (position < IDENTITY_LEN).then_some(match position {
+            0 => Self::FORMAT,
+            1 => low,
+            2 => high,
+            _ => G::VERSION,
+        })
+    }
+
+    #[inline(always)]
+    fn send_byte(&mut self) {
+        let byte = Self::identity(self.position)
+            .or_else(|| self.frame.byte(self.position - IDENTITY_LEN).copied())
+            .unwrap_or(self.checksum.next_byte());
+        self.bus.write(byte);
+        self.checksum.add(byte);
+        self.position += 1;
+    }
+
+    #[inline(always)]
+    fn receive_byte(&mut self, lobby: &mut Lobby<G, N>, byte: u8) {
+        // The clock stays held while a whole frame is handled. Otherwise that work would overlap
+        // the STOP, which is when the hardware can miss the next START.
+        let is_last = self.position == Self::LEN - 1;
+        if !is_last {
+            self.bus.resume();
+        }
+        if self.transfer == Transfer::Receiving {
+            self.checksum.add(byte);
+            if let Some(expected) = Self::identity(self.position) {
+                if byte != expected {
+                    self.transfer = Transfer::None;
+                }
+            } else if let Some(place) = self.frame.byte(self.position - IDENTITY_LEN) {
+                *place = byte;
+            } else if is_last {
+                self.transfer = Transfer::None;
+                if self.checksum.is_zero() {
+                    lobby.receive(&mut self.frame);
+                }
+            }
+            self.position += 1;
+        }
+        if is_last {
+            self.bus.resume();
+        }
+    }
+}
