@@ -16,6 +16,10 @@ impl Instant {
     pub const fn millis_since(self, earlier: Self) -> u16 {
         self.0.wrapping_sub(earlier.0)
     }
+
+    pub(crate) const fn earlier_by(self, millis: u16) -> Self {
+        Self(self.0.wrapping_sub(millis))
+    }
 }
 
 /// An instant in one byte: steps of 8 ms that wrap after 2 s.

@@ -63,6 +63,7 @@ pub trait Bus {
     fn write(&mut self, byte: u8);
     /// Sends a STOP. That ends the request, unless `again` asks for another transfer.
     fn stop(&mut self, again: bool);
-    /// Goes on receiving.
-    fn resume(&mut self);
+    /// Goes on receiving. With `last_is_next`, the port may refuse the next byte and so leave the
+    /// transfer, but must still signal that byte.
+    fn resume(&mut self, last_is_next: bool);
 }

@@ -105,7 +105,7 @@ impl<G: Game, B: Bus, const N: usize> Link<G, B, N> {
             }
             Some(Signal::Started) => self.begin_transfer(lobby),
             Some(Signal::Called) => {
-                self.bus.resume();
+                self.bus.resume(false);
                 self.begin(Transfer::Receiving);
             }
             None => {}
@@ -165,11 +165,10 @@ impl<G: Game, B: Bus, const N: usize> Link<G, B, N> {
 
     #[inline(always)]
     fn receive_byte(&mut self, lobby: &mut Lobby<G, N>, byte: u8) {
-        // The clock stays held while a whole frame is handled. Otherwise that work would overlap
-        // the STOP, which is when the hardware can miss the next START.
+        // The clock stays held while a whole frame is handled, so that the next cannot be missed.
         let is_last = self.position == Self::LEN - 1;
         if !is_last {
-            self.bus.resume();
+            self.bus.resume(self.position == Self::LEN - 2);
         }
         if self.transfer == Transfer::Receiving {
             self.checksum.add(byte);
@@ -188,7 +187,7 @@ impl<G: Game, B: Bus, const N: usize> Link<G, B, N> {
             self.position += 1;
         }
         if is_last {
-            self.bus.resume();
+            self.bus.resume(false);
         }
     }
 }

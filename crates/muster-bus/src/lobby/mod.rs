@@ -146,7 +146,10 @@ impl<G: Game, const N: usize> Lobby<G, N> {
             }
             Standing::Claiming | Standing::Confirmed => {
                 self.settle();
-                waited >= G::HEARTBEAT_MILLIS.into()
+                // One frame in four is late. Devices whose loops run in step would otherwise
+                // always collide, and one that loses arbitration misses the winner's frame.
+                let heartbeat = u16::from(G::HEARTBEAT_MILLIS);
+                waited >= heartbeat + if self.luck & 3 == 0 { heartbeat / 2 } else { 0 }
             }
             Standing::Leaving => true,
         };
@@ -235,12 +238,20 @@ impl<G: Game, const N: usize> Lobby<G, N> {
         true
     }
 
-    /// Call after any change to the ledger, which nobody is then known to share.
+    /// Call after any change to the ledger, which nobody is then known to share. The next frame
+    /// is due at once, to spread the change or to show agreement with it.
     #[inline(never)]
     fn replay(&mut self) {
+        self.hurry();
         self.agreed = Slots::NONE;
         self.outbox
             .replay(&mut self.ledger, &mut self.time, self.slot, self.tag);
+    }
+
+    fn hurry(&mut self) {
+        self.last_due = self
+            .last_update
+            .earlier_by(2 * u16::from(G::HEARTBEAT_MILLIS));
     }
 
     /// Once everyone present has sent this very ledger, every newer one descends from it. So the

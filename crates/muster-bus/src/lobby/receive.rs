@@ -45,7 +45,10 @@ impl<G: Game, const N: usize> Lobby<G, N> {
             order = Ordering::Greater;
         }
 
-        if order != Ordering::Less {
+        if order == Ordering::Less {
+            // The sender has missed a frame.
+            self.hurry();
+        } else {
             self.time
                 .follow(frame.header.clock(), order == Ordering::Greater);
         }

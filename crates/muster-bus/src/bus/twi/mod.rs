@@ -104,7 +104,8 @@ impl<R: Registers> Twi<R> {
     }
 
     /// The chip can miss a START while it services a STOP, and would then talk over that transfer.
-    /// So look at the lines first. If they are busy, the next STOP or update tries again.
+    /// So look at the lines first. If they are busy, the end of that transfer or the next update
+    /// tries again.
     #[inline(never)]
     fn start_if_idle(&mut self) {
         if self.requested && self.registers.watch() == Lines::IDLE && !self.is_waiting() {
@@ -165,7 +166,7 @@ impl<R: Registers> Bus for Twi<R> {
         }
         let status = self.registers.read(Register::Status) & 0xF8;
         // Nearly every interrupt is a data byte, and the whole bus waits for it.
-        if status == 0x90 {
+        if matches!(status, 0x90 | 0x98) {
             return Some(Signal::Received(self.registers.read(Register::Data)));
         }
         match status {
@@ -203,7 +204,12 @@ impl<R: Registers> Bus for Twi<R> {
         self.proceed(if again { TWSTO | TWSTA } else { TWSTO });
     }
 
-    fn resume(&mut self) {
-        self.proceed(0);
+    /// Refusing the last byte takes the chip out of the transfer. It then has no STOP to service,
+    /// so it cannot miss the next START, and it knows when to send its own.
+    fn resume(&mut self, last_is_next: bool) {
+        let acknowledge = if last_is_next { 0 } else { TWEA };
+        let start = if self.requested { TWSTA } else { 0 };
+        self.registers
+            .write(Register::Control, TWINT | TWEN | TWIE | acknowledge | start);
     }
 }
