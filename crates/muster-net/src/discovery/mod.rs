@@ -1,12 +1,18 @@
 //! Finding games: listings, the sources that they come from, and searches over those sources.
 
 mod filter;
+#[cfg(not(target_family = "wasm"))]
+mod lan;
 mod listing;
+mod search;
 
 pub use filter::{Condition, Filter};
+#[cfg(not(target_family = "wasm"))]
+pub use lan::Lan;
 pub use listing::Listing;
 pub use muster_proto::join_code::{JoinCode, JoinCodeError};
 pub use muster_proto::listing::{Properties, Property, PropertyError, SessionId, SessionState};
+pub use search::Search;
 
 use crate::transport::{MaybeSend, Time};
 

@@ -1,15 +1,23 @@
 //! How datagrams travel: the [`Transport`] trait and the transports that come with Muster.
 
 mod combined;
+mod conditioned;
+mod conditions;
 mod error;
+#[cfg(not(target_family = "wasm"))]
+mod quic;
 
 use std::time::Duration;
 
 pub use combined::Combined;
+pub use conditioned::Conditioned;
+pub use conditions::{Conditions, ConditionsError};
 pub use error::{CloseReason, TransportError};
 pub use muster_proto::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
 pub use muster_proto::time::Time;
 pub use muster_proto::wire::MAX_DATAGRAM;
+#[cfg(not(target_family = "wasm"))]
+pub use quic::{Quic, QuicConfig, TimeMeter};
 
 /// `Send` on native targets. In a browser, whose objects stay on one thread, it asks nothing.
 #[cfg(not(target_family = "wasm"))]
@@ -124,7 +132,35 @@ pub enum TransportEvent<'a> {
     },
 }
 
-impl TransportEvent<'_> {
+impl<'a> TransportEvent<'a> {
+    /// The event with nothing borrowed, or else the bytes of its datagram.
+    fn without_datagram(self) -> Result<TransportEvent<'static>, &'a [u8]> {
+        match self {
+            Self::Datagram { bytes, .. } => Err(bytes),
+            Self::Connected {
+                connection,
+                address,
+                binding,
+                fingerprint,
+            } => Ok(TransportEvent::Connected {
+                connection,
+                address,
+                binding,
+                fingerprint,
+            }),
+            Self::Moved {
+                connection,
+                address,
+            } => Ok(TransportEvent::Moved {
+                connection,
+                address,
+            }),
+            Self::Closed { connection, reason } => {
+                Ok(TransportEvent::Closed { connection, reason })
+            }
+        }
+    }
+
     fn connection_mut(&mut self) -> &mut ConnectionId {
         match self {
             Self::Connected { connection, .. }

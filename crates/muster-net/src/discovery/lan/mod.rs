@@ -1,0 +1,178 @@
+//! Finding games on the local network, with no set-up.
+//!
+//! A searcher asks by multicast and broadcast on each interface, and each host answers it alone.
+//! So an address in a listing is one that has just worked, and a host that no one looks for is silent.
+
+mod announcer;
+mod packet;
+mod searcher;
+mod sockets;
+mod table;
+
+use std::io;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use announcer::Announcer;
+use searcher::{Asker, Searcher};
+
+use super::{Discovery, DiscoveryError, Filter, Listing};
+use crate::interfaces::{Interface, Permitted};
+use crate::transport::Time;
+
+/// How often to look for interfaces that have come or gone.
+const SCAN_INTERVAL: Duration = Duration::from_secs(3);
+/// The sockets are read no more often than this, however fast the frames.
+const READ_INTERVAL: Duration = Duration::from_millis(4);
+
+/// The games on the local network, on every interface that `MUSTER_INTERFACES` permits.
+///
+/// A game is announced only on the interfaces that its addresses belong to.
+pub struct Lan {
+    permitted: Permitted,
+    /// Narrows `permitted` to the interface with this address.
+    only: Option<IpAddr>,
+    searcher: Option<Searcher>,
+    listing: Option<Listing>,
+    announcers: Vec<Announcer>,
+    next_scan: Time,
+    next_read: Time,
+    failing: bool,
+    buffer: Vec<u8>,
+}
+
+impl Lan {
+    /// Discovery on every interface. It opens no socket until it searches or announces.
+    pub fn new() -> Self {
+        Self {
+            permitted: Permitted::from_env(),
+            only: None,
+            searcher: None,
+            listing: None,
+            announcers: Vec::new(),
+            next_scan: Time::ZERO,
+            next_read: Time::ZERO,
+            failing: false,
+            buffer: Vec::new(),
+        }
+    }
+
+    /// Discovery on the interface that has this address; on all of them for `0.0.0.0` or `::`.
+    pub fn on(ip: impl Into<IpAddr>) -> Self {
+        Self {
+            only: Some(ip.into()).filter(|ip| !ip.is_unspecified()),
+            ..Self::new()
+        }
+    }
+
+    /// Discovery that stays on this machine.
+    pub fn loopback() -> Self {
+        Self::on([127, 0, 0, 1])
+    }
+
+    /// Opens and closes sockets to match the interfaces. It fails only if none of them works.
+    fn scan(&mut self) -> Result<(), String> {
+        let mut usable = self.permitted.interfaces()?;
+        // Loopback carries no IPv6 multicast, and a game at `::1` is announced over IPv4.
+        usable.retain(|it| !(it.ip.is_loopback() && it.ip.is_ipv6()));
+        if let Some(ip) = self.only {
+            usable.retain(|it| it.owns(ip));
+            if usable.is_empty() {
+                return Err(format!("no permitted interface has the address {ip}"));
+            }
+        }
+        let searching = (self.searcher.as_mut()).map_or(Ok(()), |it| {
+            match_up(&mut it.askers, &usable, |it| &it.interface, Asker::open)
+        });
+        let addresses = self.listing.as_ref().map_or(&[][..], |it| &it.addresses);
+        usable.retain(|interface| announcer::serves(interface, addresses));
+        match_up(
+            &mut self.announcers,
+            &usable,
+            |it| &it.interface,
+            Announcer::open,
+        )
+        .and(searching)
+    }
+}
+
+/// Makes `open` hold one item for each of `wanted` that can have one.
+fn match_up<T>(
+    open: &mut Vec<T>,
+    wanted: &[Interface],
+    interface_of: impl Fn(&T) -> &Interface,
+    make: impl Fn(&Interface) -> io::Result<T>,
+) -> Result<(), String> {
+    open.retain(|item| wanted.contains(interface_of(item)));
+    let mut failure = None;
+    for interface in wanted {
+        if !open.iter().any(|item| interface_of(item) == interface) {
+            match make(interface) {
+                Ok(item) => open.push(item),
+                Err(error) => failure = Some(format!("{}: {error}", interface.name)),
+            }
+        }
+    }
+    failure.filter(|_| open.is_empty()).map_or(Ok(()), Err)
+}
+
+impl Default for Lan {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Discovery for Lan {
+    fn search(&mut self, filter: Option<&Filter>) {
+        if filter.is_some() != self.searcher.is_some() {
+            self.searcher = filter.map(|_| Searcher::default());
+            self.next_scan = Time::ZERO;
+        }
+    }
+
+    fn announce(&mut self, listing: Option<&Listing>) {
+        if self.listing.as_ref() == listing {
+            return;
+        }
+        if self.listing.as_ref().map(|it| &it.addresses) != listing.map(|it| &it.addresses) {
+            self.next_scan = Time::ZERO;
+        }
+        self.listing = listing.cloned();
+        if listing.is_none() {
+            self.announcers.clear();
+        }
+    }
+
+    fn update(&mut self, now: Time) -> Result<(), DiscoveryError> {
+        if (self.searcher.is_none() && self.listing.is_none()) || now < self.next_read {
+            return Ok(());
+        }
+        self.next_read = now + READ_INTERVAL;
+        let mut outcome = Ok(());
+        if now >= self.next_scan {
+            self.next_scan = now + SCAN_INTERVAL;
+            outcome = self.scan();
+            if std::mem::replace(&mut self.failing, outcome.is_err()) {
+                outcome = Ok(());
+            }
+        }
+        if let Some(listing) = &self.listing {
+            for announcer in &mut self.announcers {
+                announcer.answer(listing, now, &mut self.buffer);
+            }
+        }
+        if let Some(searcher) = &mut self.searcher {
+            searcher.update(now, &mut self.buffer);
+        }
+        outcome
+            .map_err(|cause| DiscoveryError::new(format!("cannot use the local network: {cause}")))
+    }
+
+    fn listings(&self) -> &[Listing] {
+        self.searcher.as_ref().map_or(&[], |it| it.table.listings())
+    }
+
+    fn is_settled(&self) -> bool {
+        self.searcher.as_ref().is_none_or(Searcher::is_settled)
+    }
+}

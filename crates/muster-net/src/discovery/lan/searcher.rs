@@ -1,0 +1,86 @@
+//! The searching side: asks on every interface, again and again, and collects the answers.
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::net::UdpSocket;
+use std::time::Duration;
+
+use super::packet::{Packet, Ticket};
+use super::sockets;
+use super::table::{LIFETIME, Table};
+use crate::interfaces::Interface;
+use crate::transport::Time;
+
+/// The first queries come quickly, in case some are lost. A search has settled after them.
+const FIRST_QUERIES: u32 = 5;
+const FIRST_INTERVAL: Duration = Duration::from_millis(120);
+const INTERVAL: Duration = Duration::from_millis(500);
+
+/// The socket that asks on one address of one interface.
+pub struct Asker {
+    pub interface: Interface,
+    socket: UdpSocket,
+}
+
+impl Asker {
+    pub fn open(interface: &Interface) -> io::Result<Self> {
+        Ok(Self {
+            interface: interface.clone(),
+            socket: sockets::open_own(interface)?,
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Searcher {
+    pub askers: Vec<Asker>,
+    pub table: Table,
+    /// The queries that may still be answered, and when each left.
+    open: VecDeque<(Ticket, Time)>,
+    queries: u32,
+    next_query: Time,
+    random: RandomState,
+}
+
+impl Searcher {
+    pub fn is_settled(&self) -> bool {
+        self.queries > FIRST_QUERIES
+    }
+
+    pub fn update(&mut self, now: Time, buffer: &mut Vec<u8>) {
+        self.open.retain(|&(_, sent)| now.since(sent) < LIFETIME);
+        for Asker { interface, socket } in &self.askers {
+            sockets::drain(socket, interface, buffer, |from, ticket, packet| {
+                let Some(&(_, sent)) = self.open.iter().find(|query| query.0 == ticket) else {
+                    return;
+                };
+                match packet {
+                    Packet::Answer(listing) => self.table.add(from, *listing, now.since(sent), now),
+                    Packet::Goodbye(session) => self.table.remove(from, session),
+                    Packet::Query => {}
+                }
+            });
+        }
+        self.table.refresh(now);
+        if now >= self.next_query {
+            self.query(now, buffer);
+        }
+    }
+
+    fn query(&mut self, now: Time, buffer: &mut Vec<u8>) {
+        self.queries = self.queries.wrapping_add(1);
+        self.next_query = now
+            + if self.is_settled() {
+                INTERVAL
+            } else {
+                FIRST_INTERVAL
+            };
+        let ticket = Ticket(self.random.hash_one(self.queries));
+        self.open.push_back((ticket, now));
+        Packet::Query.write(ticket, buffer);
+        for Asker { interface, socket } in &self.askers {
+            sockets::query_targets(interface).for_each(|to| sockets::send(socket, buffer, to));
+        }
+    }
+}

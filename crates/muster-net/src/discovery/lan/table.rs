@@ -1,0 +1,159 @@
+//! The answers that a search has had, bounded in number, and merged into one listing for each game.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::packet::MAX_ADDRESSES;
+use crate::discovery::{Listing, SessionId};
+use crate::transport::{Address, Time};
+
+/// A game that has not answered for this long is gone.
+pub const LIFETIME: Duration = Duration::from_secs(3);
+const MAX_ANSWERS: usize = 1024;
+const MAX_FROM_ONE_MACHINE: usize = 64;
+
+/// The latest answer from one socket. A host with several interfaces answers from several.
+struct Answer {
+    from: SocketAddr,
+    heard: Time,
+    listing: Listing,
+}
+
+#[derive(Default)]
+pub struct Table {
+    answers: Vec<Answer>,
+    listings: Vec<Listing>,
+    changed: bool,
+}
+
+impl Table {
+    pub fn listings(&self) -> &[Listing] {
+        &self.listings
+    }
+
+    pub fn add(&mut self, from: SocketAddr, mut listing: Listing, round_trip: Duration, now: Time) {
+        // The answer shows that its sender can be reached. It cannot vouch for anyone else.
+        listing
+            .addresses
+            .retain(|address| match address.socket_addr() {
+                Some(to) => {
+                    to.ip() == from.ip() || (to.ip().is_loopback() && from.ip().is_loopback())
+                }
+                None => address.scheme().is_some(),
+            });
+        if listing.addresses.is_empty() {
+            return;
+        }
+        let earlier = self.answers.iter().position(|answer| answer.from == from);
+        let earlier = earlier.and_then(|place| self.answers.swap_remove(place).listing.round_trip);
+        let neighbours = self.answers.iter().filter(|it| it.from.ip() == from.ip());
+        if self.answers.len() >= MAX_ANSWERS || neighbours.count() >= MAX_FROM_ONE_MACHINE {
+            return;
+        }
+        // A sample includes up to a frame of waiting at each end, so the low ones are the true ones.
+        let eased = earlier.map_or(round_trip, |earlier| (earlier * 7 + round_trip) / 8);
+        listing.round_trip = Some(round_trip.min(eased));
+        let heard = now;
+        self.answers.push(Answer {
+            from,
+            heard,
+            listing,
+        });
+        self.changed = true;
+    }
+
+    pub fn remove(&mut self, from: SocketAddr, session: SessionId) {
+        (self.answers).retain(|answer| (answer.from, answer.listing.session) != (from, session));
+        self.changed = true;
+    }
+
+    /// Forgets old answers, and brings the listings up to date.
+    pub fn refresh(&mut self, now: Time) {
+        let before = self.answers.len();
+        self.answers.retain(|it| now.since(it.heard) < LIFETIME);
+        if !std::mem::take(&mut self.changed) && self.answers.len() == before {
+            return;
+        }
+        // Loopback comes last, so that the host sees an address that it can pass on to others.
+        let host = |it: &Answer| (it.listing.session, it.listing.fingerprint);
+        (self.answers).sort_by_key(|it| (host(it), it.from.ip().is_loopback(), it.from));
+        let games = self.answers.chunk_by(|a, b| host(a) == host(b));
+        self.listings = games.filter_map(merge).collect();
+    }
+}
+
+fn merge(answers: &[Answer]) -> Option<Listing> {
+    let mut listing = answers.iter().max_by_key(|it| it.heard)?.listing.clone();
+    listing.round_trip = answers.iter().filter_map(|it| it.listing.round_trip).min();
+    let mut addresses: Vec<Address> = Vec::new();
+    for address in answers.iter().flat_map(|it| &it.listing.addresses) {
+        if !addresses.contains(address) && addresses.len() < MAX_ADDRESSES {
+            addresses.push(address.clone());
+        }
+    }
+    addresses.sort_by_key(|address| address.scheme().is_some());
+    listing.addresses = addresses;
+    Some(listing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn answer(table: &mut Table, from: [u8; 4], port: u16, session: u64, claims: &[&str]) {
+        let mut listing = Listing::new("game", 1, SessionId(session));
+        listing.addresses = claims.iter().map(Address::new).collect();
+        table.add((from, port).into(), listing, Duration::ZERO, Time::ZERO);
+    }
+
+    #[test]
+    fn s6_answers_through_several_interfaces_make_one_listing() {
+        let mut table = Table::default();
+        answer(
+            &mut table,
+            [127, 0, 0, 1],
+            1,
+            7,
+            &["127.0.0.1:9", "relay://x"],
+        );
+        answer(
+            &mut table,
+            [10, 0, 0, 2],
+            2,
+            7,
+            &["10.0.0.2:9", "relay://x"],
+        );
+        table.refresh(Time::ZERO);
+        let expected = ["10.0.0.2:9", "127.0.0.1:9", "relay://x"].map(Address::new);
+        assert_eq!(table.listings().len(), 1);
+        assert_eq!(table.listings()[0].addresses, expected);
+        table.refresh(Time::at(LIFETIME));
+        assert_eq!(table.listings(), []);
+    }
+
+    #[test]
+    fn an_answer_cannot_point_at_another_machine() {
+        let mut table = Table::default();
+        let claims = ["10.0.0.3:9", "127.0.0.1:9", "example.invalid:9"];
+        answer(&mut table, [10, 0, 0, 2], 1, 7, &claims);
+        table.refresh(Time::ZERO);
+        assert_eq!(table.listings(), []);
+    }
+
+    #[test]
+    fn one_machine_cannot_crowd_out_the_others() {
+        let mut table = Table::default();
+        for port in 0..5000 {
+            answer(
+                &mut table,
+                [10, 0, 0, 2],
+                port,
+                port.into(),
+                &["10.0.0.2:9"],
+            );
+        }
+        answer(&mut table, [10, 0, 0, 3], 1, 9999, &["10.0.0.3:9"]);
+        table.refresh(Time::ZERO);
+        assert_eq!(table.listings().len(), MAX_FROM_ONE_MACHINE + 1);
+    }
+}

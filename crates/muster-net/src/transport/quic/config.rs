@@ -1,0 +1,87 @@
+//! The native transport's settings.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::time::Duration;
+
+use super::TimeMeter;
+
+/// The settings of a [`Quic`](super::Quic) transport.
+#[derive(Clone, Debug)]
+pub struct QuicConfig {
+    pub(super) ip: Option<IpAddr>,
+    pub(super) port: u16,
+    pub(super) timeout: Duration,
+    pub(super) max_connections: usize,
+    pub(super) max_handshakes: usize,
+    pub(super) per_address: u32,
+    pub(super) meter: Option<TimeMeter>,
+}
+
+impl Default for QuicConfig {
+    fn default() -> Self {
+        Self {
+            ip: None,
+            port: 0,
+            timeout: Duration::from_secs(10),
+            max_connections: 8192,
+            max_handshakes: 4096,
+            per_address: 256,
+            meter: None,
+        }
+    }
+}
+
+impl QuicConfig {
+    /// A free port on every interface that `MUSTER_INTERFACES` permits, in IPv4 and IPv6.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A free port on 127.0.0.1, for tests and for games on one machine.
+    pub fn loopback() -> Self {
+        Self::new().ip(Ipv4Addr::LOCALHOST)
+    }
+
+    /// Binds this address alone. `0.0.0.0` is every IPv4 address, and `::` every address.
+    #[must_use]
+    pub fn ip(mut self, ip: impl Into<IpAddr>) -> Self {
+        self.ip = Some(ip.into());
+        self
+    }
+
+    /// Binds this UDP port. 0, the default, picks a free one.
+    #[must_use]
+    pub fn port(mut self, port: u16) -> Self {
+        self.port = port;
+        self
+    }
+
+    /// How long a connection, or an attempt at one, lasts with no answer. 10 s by default.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.clamp(Duration::from_millis(1), Duration::from_secs(86_400));
+        self
+    }
+
+    /// Refuses connections beyond this many. 8,192 by default.
+    #[must_use]
+    pub fn max_connections(mut self, connections: usize) -> Self {
+        self.max_connections = connections;
+        self
+    }
+
+    /// Limits the handshakes in progress (4,096 by default), and those that one IP address has in
+    /// progress or starts in a second (256). A caller past a limit is ignored, and tries again.
+    #[must_use]
+    pub fn handshake_limits(mut self, in_progress: usize, per_address: u32) -> Self {
+        (self.max_handshakes, self.per_address) = (in_progress, per_address);
+        self
+    }
+
+    /// Adds the time that the transport spends to `meter`.
+    #[must_use]
+    pub fn meter(mut self, meter: &TimeMeter) -> Self {
+        self.meter = Some(meter.clone());
+        self
+    }
+}

@@ -1,0 +1,188 @@
+//! From the sockets to the user: packets, new connections and timers.
+
+use std::time::Instant;
+
+use quinn_proto::{ConnectionHandle, DatagramEvent, Incoming};
+use quinn_udp::RecvMeta;
+
+use super::meter::Work;
+use super::peer::{Peer, RIDE_WAIT, Stage};
+use super::{Quic, outbound};
+use crate::transport::{MAX_DATAGRAM, TransportEvent};
+
+/// The most system calls on one socket in one frame, so that a flood cannot stall the game.
+const MAX_READS: usize = 16_384 / quinn_udp::BATCH_SIZE;
+/// No QUIC packet of ours is longer.
+const MAX_PACKET: usize = 1500;
+
+type Handler<'a> = &'a mut dyn FnMut(TransportEvent<'_>);
+
+impl Quic {
+    pub(super) fn read_sockets(&mut self, now: Instant, handler: Handler<'_>) {
+        let mut batch = std::mem::take(&mut self.batch);
+        for socket in 0..self.sockets.len() {
+            for _ in 0..MAX_READS {
+                self.stopwatch.switch(Some(Work::SystemCalls));
+                let more = self.sockets[socket].receive(&mut batch);
+                self.stopwatch.switch(Some(Work::Encryption));
+                for (meta, packet) in batch.packets() {
+                    self.stats.packets_received += 1;
+                    self.stats.bytes_received += packet.len() as u64;
+                    let taken = self.take_packet(socket, meta, packet, now, handler);
+                    self.stats.dropped += u64::from(!taken);
+                }
+                if !more {
+                    break;
+                }
+            }
+        }
+        self.batch = batch;
+    }
+
+    /// Returns whether the packet was of any use.
+    fn take_packet(
+        &mut self,
+        socket: usize,
+        meta: &RecvMeta,
+        packet: &[u8],
+        now: Instant,
+        handler: Handler<'_>,
+    ) -> bool {
+        if packet.len() > MAX_PACKET {
+            return false;
+        }
+        let owned = outbound::cut(&mut self.inbound, packet);
+        self.scratch.clear();
+        let endpoint = &mut self.endpoint;
+        match endpoint.handle(now, meta.addr, meta.dst_ip, None, owned, &mut self.scratch) {
+            Some(DatagramEvent::ConnectionEvent(handle, event)) => {
+                let Some(Some(peer)) = self.peers.get_mut(handle.0) else {
+                    return false;
+                };
+                peer.quic.handle_event(event);
+                let taken = peer.took_frames();
+                self.report(handle, now, handler);
+                taken
+            }
+            Some(DatagramEvent::NewConnection(incoming)) => self.answer(socket, incoming, now),
+            Some(DatagramEvent::Response(response)) => {
+                if response.size <= packet.len() {
+                    self.queue_packet(socket, &response);
+                }
+                false
+            }
+            None => false,
+        }
+    }
+
+    /// Deals with a caller's first packet, and returns whether it may go on.
+    fn answer(&mut self, socket: usize, incoming: Incoming, now: Instant) -> bool {
+        let ip = incoming.remote_address().ip();
+        // Nothing is kept or computed for a caller until it has shown that it gets our packets.
+        if !incoming.remote_address_validated() {
+            match self.endpoint.retry(incoming, &mut self.scratch) {
+                Ok(retry) => self.queue_packet(socket, &retry),
+                Err(error) => self.endpoint.ignore(error.into_incoming()),
+            }
+            return true;
+        }
+        if self.handles.len() >= self.config.max_connections {
+            let refusal = self.endpoint.refuse(incoming, &mut self.scratch);
+            self.queue_packet(socket, &refusal);
+            return false;
+        }
+        if !self.gate.enter(ip, now) {
+            self.endpoint.ignore(incoming);
+            return false;
+        }
+        match self.endpoint.accept(incoming, now, &mut self.scratch, None) {
+            Ok((handle, quic)) => {
+                let id = self.next_id();
+                self.add_peer(
+                    handle,
+                    Peer::new(id, quic, socket, Stage::Accepting(ip), now),
+                );
+                true
+            }
+            Err(error) => {
+                self.gate.leave(ip);
+                if let Some(response) = error.response {
+                    self.queue_packet(socket, &response);
+                }
+                false
+            }
+        }
+    }
+
+    /// Passes on what a connection has for the user and for the endpoint.
+    fn report(&mut self, handle: ConnectionHandle, now: Instant, handler: Handler<'_>) {
+        let Some(peer) = &mut self.peers[handle.0] else {
+            return;
+        };
+        let stage = peer.stage;
+
+        loop {
+            // Datagrams come after the event that opens a connection, and before the one that ends it.
+            while peer.stage == Stage::Open
+                && let Some(bytes) = peer.quic.datagrams().recv()
+            {
+                if bytes.len() > MAX_DATAGRAM {
+                    self.stats.dropped += 1;
+                    continue;
+                }
+                let (connection, bytes) = (peer.id, &bytes[..]);
+                self.stopwatch.switch(None);
+                handler(TransportEvent::Datagram { connection, bytes });
+                self.stopwatch.switch(Some(Work::Encryption));
+            }
+            let Some(event) = peer.next_event(now) else {
+                break;
+            };
+
+            handler(event);
+        }
+        if let Stage::Accepting(ip) = stage
+            && peer.stage != stage
+        {
+            self.gate.leave(ip);
+        }
+        while let Some(event) = peer.quic.poll_endpoint_events() {
+            if let Some(answer) = self.endpoint.handle_event(handle, event) {
+                peer.quic.handle_event(answer);
+            }
+        }
+        if peer.quic.is_drained() {
+            self.handles.remove(&peer.id);
+            self.peers[handle.0] = None;
+        } else if !peer.is_carrying(now) {
+            self.attend(handle);
+        }
+    }
+
+    /// Runs the timers of the connections that carry no datagrams. The others run theirs as they
+    /// send, and are only looked over now and then to see whether they have stopped.
+    pub(super) fn run_timers(&mut self, now: Instant, handler: Handler<'_>) {
+        if now >= self.next_sweep {
+            self.next_sweep = now + RIDE_WAIT;
+            for handle in (0..self.peers.len()).map(ConnectionHandle) {
+                self.report(handle, now, handler);
+            }
+        }
+        let mut place = 0;
+        while let Some(&handle) = self.watched.get(place) {
+            match &mut self.peers[handle.0] {
+                Some(peer) if peer.watched && !peer.is_carrying(now) => {
+                    if peer.quic.poll_timeout().is_some_and(|at| at <= now) {
+                        peer.quic.handle_timeout(now);
+                        self.report(handle, now, handler);
+                    }
+                    place += 1;
+                }
+                gone => {
+                    gone.iter_mut().for_each(|peer| peer.watched = false);
+                    self.watched.swap_remove(place);
+                }
+            }
+        }
+    }
+}

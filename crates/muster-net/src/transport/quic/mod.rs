@@ -1,0 +1,272 @@
+//! The native transport: QUIC datagrams over UDP, driven by the game's own loop.
+
+mod bind;
+mod config;
+mod dial;
+mod gate;
+mod inbound;
+mod meter;
+mod outbound;
+mod peer;
+mod resolve;
+mod socket;
+mod system;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod tuning;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+pub use config::QuicConfig;
+pub use meter::TimeMeter;
+use meter::{Stopwatch, Work};
+use peer::{Peer, Stage};
+use quinn_proto::{ClientConfig, ConnectionHandle, Endpoint, ServerConfig};
+use ring::rand::{SecureRandom, SystemRandom};
+
+use super::{
+    Address, ConnectionId, Fingerprint, Time, Transport, TransportError, TransportEvent,
+    TransportStats,
+};
+use crate::interfaces::Permitted;
+
+/// How long a list of this machine's addresses is trusted.
+const ADDRESS_LIFETIME: Duration = Duration::from_secs(2);
+/// The longest sleep while a handshake's timers or a look-up are running.
+const BUSY_SLEEP: Duration = Duration::from_millis(10);
+
+/// The default transport: encrypted datagrams over UDP, in IPv4 and IPv6, with no thread or runtime.
+///
+/// One port serves both to dial and to listen. Its addresses are `host:port`.
+pub struct Quic {
+    endpoint: Endpoint,
+    server: Arc<ServerConfig>,
+    client: ClientConfig,
+    fingerprint: Fingerprint,
+    config: QuicConfig,
+    permitted: Permitted,
+    sockets: Vec<socket::Socket>,
+    gate: gate::Gate,
+    /// Indexed by QUIC's handles, which are reused.
+    peers: Vec<Option<Box<Peer>>>,
+    handles: HashMap<ConnectionId, ConnectionHandle>,
+    last_id: ConnectionId,
+    lookups: Vec<dial::Pending>,
+    /// Peers with something to send, and peers whose timers run exactly.
+    due: Vec<ConnectionHandle>,
+    watched: Vec<ConnectionHandle>,
+    next_sweep: Instant,
+    batch: socket::ReceiveBatch,
+    /// QUIC takes owned buffers. These are cut from two blocks, which are reused once it lets go.
+    inbound: BytesMut,
+    outbound: BytesMut,
+    scratch: Vec<u8>,
+    addresses: RefCell<Option<(Instant, Vec<Address>)>>,
+    origin: Instant,
+    stopwatch: Stopwatch,
+    stats: TransportStats,
+}
+
+impl Quic {
+    /// Binds a UDP port and makes a key. The transport can dial at once.
+    pub fn bind(config: QuicConfig) -> Result<Self, TransportError> {
+        Self::bind_within(config, Permitted::from_env())
+    }
+
+    fn bind_within(config: QuicConfig, permitted: Permitted) -> Result<Self, TransportError> {
+        let sockets = bind::bind(config.ip, config.port, &permitted)?;
+        let tls = tls::Tls::generate()
+            .map_err(|error| TransportError::Other(format!("cannot set up TLS: {error}")))?;
+        let transport = Arc::new(tuning::transport(config.timeout));
+        let mut server = ServerConfig::with_crypto(tls.server);
+        server.transport_config(transport.clone());
+        let mut client = ClientConfig::new(tls.client);
+        client.transport_config(transport);
+        let now = Instant::now();
+        Ok(Self {
+            endpoint: Endpoint::new(Arc::new(tuning::endpoint()), None, false, None),
+            server: Arc::new(server),
+            client,
+            fingerprint: tls.fingerprint,
+            permitted,
+            sockets,
+            gate: gate::Gate::new(config.max_handshakes, config.per_address, now),
+            peers: Vec::new(),
+            handles: HashMap::new(),
+            last_id: ConnectionId(0),
+            lookups: Vec::new(),
+            due: Vec::new(),
+            watched: Vec::new(),
+            next_sweep: now,
+            batch: socket::ReceiveBatch::new(),
+            inbound: BytesMut::new(),
+            outbound: BytesMut::new(),
+            scratch: Vec::new(),
+            addresses: RefCell::new(None),
+            origin: now,
+            stopwatch: Stopwatch::new(config.meter.clone()),
+            stats: TransportStats::default(),
+            config,
+        })
+    }
+
+    /// The UDP port that was bound.
+    pub fn port(&self) -> u16 {
+        self.sockets[0].local().port()
+    }
+
+    fn list_addresses(&self) -> Vec<Address> {
+        let mut ips = Vec::new();
+        for local in self.sockets.iter().map(|socket| socket.local().ip()) {
+            if local.is_unspecified() {
+                let all = self.permitted.interfaces().unwrap_or_default();
+                ips.extend(
+                    (all.iter().map(|it| it.ip)).filter(|ip| ip.is_ipv4() == local.is_ipv4()),
+                );
+            } else {
+                ips.push(local);
+            }
+        }
+        ips.sort_by_key(|ip| (ip.is_loopback(), ip.is_ipv6()));
+        let address = |ip| SocketAddr::new(ip, self.port()).into();
+        ips.into_iter().map(address).collect()
+    }
+
+    fn next_id(&mut self) -> ConnectionId {
+        self.last_id.0 += 1;
+        self.last_id
+    }
+
+    fn add_peer(&mut self, handle: ConnectionHandle, peer: Peer) {
+        if self.peers.len() <= handle.0 {
+            self.peers.resize_with(handle.0 + 1, || None);
+        }
+        self.handles.insert(peer.id, handle);
+        self.peers[handle.0] = Some(Box::new(peer));
+        self.attend(handle);
+    }
+
+    /// Has a peer send at the next flush, and runs its timers exactly until it carries datagrams.
+    fn attend(&mut self, handle: ConnectionHandle) {
+        let Some(peer) = &mut self.peers[handle.0] else {
+            return;
+        };
+        if !std::mem::replace(&mut peer.due, true) {
+            self.due.push(handle);
+        }
+        if !std::mem::replace(&mut peer.watched, true) {
+            self.watched.push(handle);
+        }
+    }
+}
+
+impl Transport for Quic {
+    fn now(&self) -> Time {
+        Time::at(self.origin.elapsed())
+    }
+
+    fn random(&mut self, bytes: &mut [u8]) {
+        (SystemRandom::new().fill(bytes))
+            .expect("the system gave randomness when the port was bound");
+    }
+
+    fn listen(&mut self) -> Result<(), TransportError> {
+        self.endpoint.set_server_config(Some(self.server.clone()));
+        Ok(())
+    }
+
+    fn addresses(&self) -> Vec<Address> {
+        let mut cache = self.addresses.borrow_mut();
+        cache.take_if(|(listed, _)| listed.elapsed() > ADDRESS_LIFETIME);
+        let (_, addresses) = cache.get_or_insert_with(|| (Instant::now(), self.list_addresses()));
+        addresses.clone()
+    }
+
+    fn fingerprint(&self) -> Option<Fingerprint> {
+        Some(self.fingerprint)
+    }
+
+    fn connect(
+        &mut self,
+        address: &Address,
+        expected: Option<Fingerprint>,
+    ) -> Result<ConnectionId, TransportError> {
+        self.start_dialling(address, expected)
+    }
+
+    fn receive(&mut self, handle: &mut dyn FnMut(TransportEvent<'_>)) {
+        let now = Instant::now();
+        self.finish_lookups(now, handle);
+        self.read_sockets(now, handle);
+        self.run_timers(now, handle);
+        self.transmit_due(now);
+        self.stopwatch.switch(None);
+    }
+
+    fn send(&mut self, connection: ConnectionId, datagram: &[u8]) {
+        self.stopwatch.switch(Some(Work::Encryption));
+        self.queue_datagram(connection, datagram);
+        self.stopwatch.switch(None);
+    }
+
+    fn flush(&mut self) {
+        self.stopwatch.switch(Some(Work::Encryption));
+        self.transmit_due(Instant::now());
+        self.stopwatch.switch(None);
+    }
+
+    fn close(&mut self, connection: ConnectionId) {
+        self.lookups.retain(|lookup| lookup.id != connection);
+        let Some(&handle) = self.handles.get(&connection) else {
+            return;
+        };
+        let now = Instant::now();
+        self.transmit(handle, now);
+        if let Some(peer) = &mut self.peers[handle.0] {
+            peer.close(now);
+        }
+        self.attend(handle);
+        self.stopwatch.switch(None);
+    }
+
+    fn wait(&mut self, timeout: Duration) -> bool {
+        let unsettled = |handle: &ConnectionHandle| {
+            (self.peers[handle.0].as_ref()).is_some_and(|peer| peer.quic.is_handshaking())
+        };
+        let busy = !self.lookups.is_empty() || self.watched.iter().any(unsettled);
+        let longest = if busy { BUSY_SLEEP } else { peer::RIDE_WAIT };
+        system::wait(&self.sockets, timeout.min(longest));
+        true
+    }
+
+    fn stats(&self) -> TransportStats {
+        self.stats
+    }
+}
+
+/// Tells every remote end, so that none has to wait for a timeout.
+impl Drop for Quic {
+    fn drop(&mut self) {
+        let peers = self.peers.iter().flatten();
+        let open: Vec<_> = peers
+            .filter(|it| it.stage != Stage::Closed)
+            .map(|it| it.id)
+            .collect();
+        open.into_iter().for_each(|id| self.close(id));
+        self.flush();
+    }
+}
+
+impl std::fmt::Debug for Quic {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (f.debug_struct("Quic").field("port", &self.port()))
+            .field("connections", &self.handles.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,106 @@
+//! From the user to the sockets.
+
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+use quinn_proto::{ConnectionHandle, Transmit};
+
+use super::Quic;
+use super::meter::Work;
+use super::peer::Stage;
+use crate::transport::{ConnectionId, MAX_DATAGRAM};
+
+/// The size of the blocks that QUIC's buffers are cut from.
+const BLOCK: usize = 64 << 10;
+/// How often the timers of a connection that carries datagrams run.
+const TIMER_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A copy of `bytes`, cut from `block`.
+pub fn cut(block: &mut BytesMut, bytes: &[u8]) -> BytesMut {
+    if block.capacity() < bytes.len() {
+        block.reserve(BLOCK);
+    }
+    block.extend_from_slice(bytes);
+    block.split()
+}
+
+impl Quic {
+    pub(super) fn queue_datagram(&mut self, connection: ConnectionId, datagram: &[u8]) {
+        let Some(&handle) = self.handles.get(&connection) else {
+            return;
+        };
+        let Some(peer) = &mut self.peers[handle.0] else {
+            return;
+        };
+        if peer.stage != Stage::Open || datagram.len() > MAX_DATAGRAM {
+            return;
+        }
+        let bytes = cut(&mut self.outbound, datagram).freeze();
+        if let Err(error) = peer.quic.datagrams().send(bytes, true) {
+            tracing::debug!(%error, "a datagram was not queued");
+        }
+        peer.loaded = true;
+        if !std::mem::replace(&mut peer.due, true) {
+            self.due.push(handle);
+        }
+        if peer.quic.datagrams().send_buffer_space() < MAX_DATAGRAM {
+            self.transmit(handle, Instant::now());
+        } else if self.outbound.capacity() < MAX_DATAGRAM {
+            // Once QUIC has let go of the whole block, it is used again and none is allocated.
+            self.encrypt_due(Instant::now());
+        }
+    }
+
+    pub(super) fn transmit_due(&mut self, now: Instant) {
+        self.encrypt_due(now);
+        for socket in self.sockets.iter_mut().filter(|it| it.has_queued()) {
+            self.stopwatch.switch(Some(Work::SystemCalls));
+            socket.flush();
+        }
+    }
+
+    fn encrypt_due(&mut self, now: Instant) {
+        for place in 0..self.due.len() {
+            let handle = self.due[place];
+            if let Some(peer) = &mut self.peers[handle.0] {
+                peer.due = false;
+                self.transmit(handle, now);
+            }
+        }
+        self.due.clear();
+    }
+
+    /// Encrypts all that a connection has to send, and queues it on its socket.
+    pub(super) fn transmit(&mut self, handle: ConnectionHandle, now: Instant) {
+        while let Some(peer) = &mut self.peers[handle.0] {
+            let socket = peer.socket;
+            let segments = self.sockets[socket].max_segments();
+            self.scratch.clear();
+            if let Some(transmit) = peer.quic.poll_transmit(now, segments, &mut self.scratch) {
+                self.queue_packet(socket, &transmit);
+                continue;
+            }
+            if std::mem::take(&mut peer.loaded) {
+                peer.last_carried = Some(now);
+                // Sending has just put off the timer for probes, so this adds no packet.
+                if now - peer.timers_run >= TIMER_INTERVAL {
+                    peer.timers_run = now;
+                    peer.quic.handle_timeout(now);
+                }
+            }
+            break;
+        }
+    }
+
+    /// Queues what QUIC has just written into the scratch buffer.
+    pub(super) fn queue_packet(&mut self, socket: usize, transmit: &Transmit) {
+        let segment = transmit.segment_size.unwrap_or(transmit.size).max(1);
+        self.stats.packets_sent += transmit.size.div_ceil(segment) as u64;
+        self.stats.bytes_sent += transmit.size as u64;
+        if self.sockets[socket].queue(transmit, &self.scratch) {
+            self.stopwatch.switch(Some(Work::SystemCalls));
+            self.sockets[socket].flush();
+            self.stopwatch.switch(Some(Work::Encryption));
+        }
+    }
+}

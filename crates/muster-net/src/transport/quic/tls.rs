@@ -1,0 +1,141 @@
+//! TLS 1.3 with a raw Ed25519 public key (RFC 7250), known to others by its fingerprint.
+
+use std::error::Error;
+use std::sync::Arc;
+
+use quinn_proto::crypto::Session;
+use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
+use ring::signature::Ed25519KeyPair;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::server::AlwaysResolvesServerRawPublicKeys;
+use rustls::sign::CertifiedKey;
+use rustls::{DigitallySignedStruct, SignatureScheme};
+
+use crate::transport::{ChannelBinding, Fingerprint};
+
+const ALPN: &[u8] = b"muster/1";
+const BINDING_LABEL: &[u8] = b"EXPORTER-muster-binding";
+
+/// The TLS settings of one transport, with a key that lives as long as it does.
+pub struct Tls {
+    pub fingerprint: Fingerprint,
+    pub server: Arc<QuicServerConfig>,
+    pub client: Arc<QuicClientConfig>,
+}
+
+impl Tls {
+    pub fn generate() -> Result<Self, Box<dyn Error>> {
+        #[allow(
+            deprecated,
+            reason = "ring builds anywhere, and lacks only post-quantum keys"
+        )]
+        let mut provider = rustls::crypto::ring::default_provider();
+        // The cheapest cipher where there is hardware for it, and the one QUIC starts with anyway.
+        let fastest = rustls::CipherSuite::TLS13_AES_128_GCM_SHA256;
+        (provider.cipher_suites).sort_by_key(|suite| suite.suite() != fastest);
+        let provider = Arc::new(provider);
+
+        let secret = Ed25519KeyPair::generate_pkcs8(&ring::rand::SystemRandom::new())
+            .map_err(|_| "the system has no source of randomness")?;
+        let secret = PrivatePkcs8KeyDer::from(secret.as_ref().to_vec());
+        let key = provider.key_provider.load_private_key(secret.into())?;
+        let public = key
+            .public_key()
+            .ok_or("the key has no public half")?
+            .to_vec();
+        let fingerprint = fingerprint_of(&public);
+        let key = Arc::new(CertifiedKey::new(vec![public.into()], key));
+
+        let mut server = rustls::ServerConfig::builder_with_provider(provider.clone())
+            .with_protocol_versions(&[&rustls::version::TLS13])?
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(AlwaysResolvesServerRawPublicKeys::new(key)));
+        server.alpn_protocols = vec![ALPN.to_vec()];
+        server.send_tls13_tickets = 0;
+
+        let mut client = rustls::ClientConfig::builder_with_provider(provider.clone())
+            .with_protocol_versions(&[&rustls::version::TLS13])?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(HoldsItsKey(provider)))
+            .with_no_client_auth();
+        client.alpn_protocols = vec![ALPN.to_vec()];
+        client.enable_sni = false;
+        client.resumption = rustls::client::Resumption::disabled();
+
+        Ok(Self {
+            fingerprint,
+            server: Arc::new(server.try_into()?),
+            client: Arc::new(client.try_into()?),
+        })
+    }
+}
+
+fn fingerprint_of(public_key: &[u8]) -> Fingerprint {
+    let mut fingerprint = Fingerprint::default();
+    let digest = ring::digest::digest(&ring::digest::SHA256, public_key);
+    fingerprint.0.copy_from_slice(digest.as_ref());
+    fingerprint
+}
+
+/// The fingerprint of the key that the remote end proved, if it proved one.
+pub fn remote_fingerprint(session: &dyn Session) -> Option<Fingerprint> {
+    let identity = session.peer_identity()?;
+    let keys = identity.downcast_ref::<Vec<CertificateDer<'_>>>()?;
+    Some(fingerprint_of(keys.first()?))
+}
+
+pub fn binding(session: &dyn Session) -> Option<ChannelBinding> {
+    let mut bytes = [0; 32];
+    let exported = session.export_keying_material(&mut bytes, BINDING_LABEL, &[]);
+    exported.ok().map(|()| ChannelBinding(bytes))
+}
+
+/// Checks that the remote end holds the key that it shows. Whether that is the right key is
+/// checked by its fingerprint, before the connection is reported or carries anything.
+#[derive(Debug)]
+struct HoldsItsKey(Arc<CryptoProvider>);
+
+impl ServerCertVerifier for HoldsItsKey {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer<'_>,
+        _: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        Err(rustls::PeerIncompatible::Tls13RequiredForQuic.into())
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        key: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        let (key, algorithms) = (
+            key.as_ref().into(),
+            &self.0.signature_verification_algorithms,
+        );
+        rustls::crypto::verify_tls13_signature_with_raw_key(message, &key, signature, algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        vec![SignatureScheme::ED25519]
+    }
+
+    fn requires_raw_public_keys(&self) -> bool {
+        true
+    }
+}
