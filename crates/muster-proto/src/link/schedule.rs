@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use super::outgoing::Contents;
 use crate::time::Time;
+use crate::wire::MAX_DATAGRAM;
 
 pub const KEEP_ALIVE: Duration = Duration::from_millis(100);
 /// While payloads are this close together they are flowing, and can be left to keep alive.
 const FLOWING: Duration = Duration::from_millis(125);
-/// How long an ack waits for a ride while payloads are flowing.
+/// How long an ack waits for a ride while payloads are flowing. An ack of more than a datagram's
+/// worth does not wait, because the sender's window turns on it.
 const RIDE_WAIT: Duration = Duration::from_millis(40);
 /// The least time between a datagram and a bare ack.
 const ACK_SPACING: Duration = Duration::from_millis(4);
@@ -106,7 +108,9 @@ impl Schedule {
             _ => self.last_sent + CHASE_AFTER,
         };
         if let Some(since) = self.ack_wanted_since {
-            let ride = (since + RIDE_WAIT).min(self.flowing_until);
+            let is_bulk = self.unacked_bytes > MAX_DATAGRAM;
+            let patience = if is_bulk { Duration::ZERO } else { RIDE_WAIT };
+            let ride = (since + patience).min(self.flowing_until);
             deadline = deadline.min(ride.max(self.last_sent + ACK_SPACING));
         }
         deadline

@@ -11,8 +11,8 @@ const TOLERANCE: f32 = 0.01;
 /// The base is measured afresh after this long unconfirmed, or this long over the target.
 const LIFETIME: f32 = 6.0;
 const LIFETIME_OVER_TARGET: f32 = 1.5;
-/// For how long packets are timed once the queue should be gone.
-const MEASURE: f32 = 0.12;
+/// The queue is gone once round trips have not fallen for this long, beyond the target delay.
+const MEASURE: f32 = 0.1;
 
 #[derive(Debug)]
 pub struct Base {
@@ -26,6 +26,7 @@ pub struct Base {
 
 #[derive(Debug)]
 struct Drain {
+    /// When it began, or when the packet left that last showed the queue shrinking.
     since: Time,
     lowest: f32,
 }
@@ -59,23 +60,32 @@ impl Base {
         if self.recent.is_infinite() {
             self.recent = sample;
         }
-        approach(&mut self.recent, sample, 0.5);
+        approach(&mut self.recent, sample, 0.25);
         self.value = self.value.min(self.recent);
         if sample <= self.value + target {
             self.on_target_at = now;
         }
-        if self.recent <= self.value + TOLERANCE {
-            (self.confirmed_at, self.drain) = (now, None);
-        } else if let Some(drain) = &mut self.drain {
-            drain.lowest = drain.lowest.min(self.recent);
-            if seconds(sent, drain.since) > 2.0 * target + MEASURE {
-                self.value = drain.lowest;
+        if let Some(drain) = &mut self.drain {
+            if sent < drain.since {
+                return;
+            }
+            if drain.lowest.is_infinite() {
+                // What came before tells of the queue, and would take long to fade.
+                self.recent = self.recent.min(sample.max(self.value + TOLERANCE));
+            }
+            if self.recent < drain.lowest - TOLERANCE {
+                (drain.since, drain.lowest) = (sent, self.recent);
+            }
+            if seconds(sent, drain.since) > MEASURE + target {
+                self.value = self.recent.min(drain.lowest + TOLERANCE);
                 (self.confirmed_at, self.on_target_at, self.drain) = (now, now, None);
             }
+        } else if self.recent <= self.value + TOLERANCE {
+            self.confirmed_at = now;
         } else if seconds(now, self.confirmed_at) > LIFETIME
             || seconds(now, self.on_target_at) > LIFETIME_OVER_TARGET
         {
-            let (since, lowest) = (now, self.recent);
+            let (since, lowest) = (now, f32::INFINITY);
             self.drain = Some(Drain { since, lowest });
         }
     }

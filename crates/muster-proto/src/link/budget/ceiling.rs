@@ -4,30 +4,37 @@
 //! rate is cut to what got through. If the loss then falls, the cap was needed and creeps back up.
 //! If it stays, it is the network's background, and the cap is lifted.
 
-use super::{approach, seconds};
+use super::seconds;
 use crate::link::Fate;
 use crate::time::Time;
 
-/// A period is judged once it has this many packets and lasts this long.
-const PERIOD_PACKETS: f32 = 40.0;
+/// A period is judged once it has this many packets or this many losses, and lasts this long.
+const PERIOD_PACKETS: f32 = 80.0;
+const PERIOD_LOSSES: f32 = 30.0;
 const PERIOD: f32 = 0.25;
 /// Loss counts as risen when it is this far above the background, and past what chance explains.
 const MARGIN: f32 = 0.04;
-const DEVIATIONS: f32 = 2.5;
+const DEVIATIONS: f32 = 3.0;
 /// One cut keeps at least this much of the rate, and at most.
 const DEEPEST_CUT: f32 = 0.5;
 const LIGHTEST_CUT: f32 = 0.85;
+/// One trial raises the background by at most this, and each period keeps this much of it, so
+/// that a wrong verdict is tried again.
+const BACKGROUND_STEP: f32 = 0.3;
+const BACKGROUND_KEPT: f32 = 0.97;
 const MIN_RATE: f32 = 8_000.0;
 /// The first step back up, as a share of the cap. Each further step is half as large again.
 const FIRST_STEP: f32 = 0.03;
+/// The first step when a cap has proved needless.
+const LIFT_STEP: f32 = 0.2;
 
 #[derive(Debug)]
 pub struct Ceiling {
     rate: f32,
     step: f32,
     background: f32,
-    /// The loss that led to the cut which is now on trial, and the cap before that cut.
-    trial: Option<(f32, f32)>,
+    /// The loss that led to the cut which is now on trial.
+    trial: Option<f32>,
     period: Period,
 }
 
@@ -68,7 +75,9 @@ impl Ceiling {
         if sent < self.period.start {
             return;
         }
-        if self.period.packets >= PERIOD_PACKETS {
+        // A cap is reviewed twice as often, so that a needless one does not last.
+        let enough = PERIOD_PACKETS / if self.rate.is_finite() { 2.0 } else { 1.0 };
+        if self.period.packets >= enough || self.period.lost >= PERIOD_LOSSES {
             let length = seconds(sent, self.period.start);
             if length >= PERIOD {
                 self.judge(self.period.bytes / length);
@@ -84,26 +93,29 @@ impl Ceiling {
     fn judge(&mut self, sent_rate: f32) {
         let loss = self.period.lost / self.period.packets;
         let chance = |loss: f32| (loss * (1.0 - loss) / self.period.packets).sqrt();
-        if let Some((loss_before, rate_before)) = self.trial.take() {
+        if let Some(loss_before) = self.trial.take() {
+            let cut = self.cut_for(loss_before);
             // Had the rate been the cause, the same bytes would get through now as before.
-            let explained = 1.0 - (1.0 - loss_before) / self.cut_for(loss_before);
+            let explained = 1.0 - (1.0 - loss_before) / cut;
             if loss > (explained.max(self.background) + loss_before) / 2.0 {
-                self.background = loss.min(f32::midpoint(loss, loss_before));
-                self.rate = rate_before;
+                self.background =
+                    f32::midpoint(loss, loss_before).min(self.background + BACKGROUND_STEP);
+                (self.rate, self.step) = (self.rate / cut * (1.0 + LIFT_STEP), LIFT_STEP);
                 return;
             }
         }
         let risen = self.background + MARGIN + DEVIATIONS * chance(self.background.max(0.02));
         if loss > risen {
-            self.trial = Some((loss, self.rate));
+            self.trial = Some(loss);
             self.rate = (sent_rate * self.cut_for(loss)).max(MIN_RATE);
             self.step = FIRST_STEP;
             return;
         }
-        // Under a cap, loss that creeps up is more likely ours than the network's.
-        if loss < self.background || self.rate.is_infinite() {
-            approach(&mut self.background, loss, 0.125);
-        }
+        self.background *= if loss < self.background / 2.0 {
+            0.5
+        } else {
+            BACKGROUND_KEPT
+        };
         self.rate *= 1.0 + self.step;
         self.step = (self.step * 1.5).min(1.0);
         if self.rate > 4.0 * sent_rate.max(MIN_RATE) {

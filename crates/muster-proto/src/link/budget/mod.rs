@@ -136,7 +136,12 @@ impl Allowance {
     pub fn for_state(&mut self, now: Time) -> usize {
         self.accrue(now);
         self.state_asked_at = now;
-        self.available(&self.state) as usize
+        let trickle = match self.budget.adapts {
+            true => self.window.trickle(self.in_flight() as f32),
+            false => 0.0,
+        };
+        self.available(&self.state)
+            .max(trickle.min(self.state.saved)) as usize
     }
 
     pub fn admits_messages(&mut self, now: Time) -> bool {

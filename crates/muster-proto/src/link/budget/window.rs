@@ -9,17 +9,27 @@ use super::{approach, seconds};
 use crate::link::outgoing::Sent;
 use crate::time::Time;
 
-const INITIAL: f32 = 12_000.0;
+const INITIAL: f32 = 9_000.0;
 const MIN: f32 = 600.0;
 const MAX: f32 = 1_200_000.0;
 /// The queueing delay aimed for, on top of the noise that comes from reading once a frame.
-const TARGET: f32 = 0.02;
+const TARGET: f32 = 0.015;
 const MAX_CADENCE: f32 = 0.12;
+/// A trickle is this long's worth of sending, up to this many bytes, until this many windows fly.
+const TRICKLE_TIME: f32 = 0.004;
+const MAX_TRICKLE: f32 = 400.0;
+const TRICKLE_WINDOWS: f32 = 2.0;
 /// The pace is a little above a window for each turnaround, so that the window is what binds.
-const PACE_GAIN: f32 = 1.25;
+const PACE_GAIN: f32 = 1.5;
 /// How many round trips it takes to close the gap to a larger window, and to a smaller.
 const RISE: f32 = 1.0;
-const FALL: f32 = 1.0;
+const FALL: f32 = 0.7;
+/// The most that one sample can say the window should grow by.
+const MAX_GAIN: f32 = 1.5;
+/// With no queue in sight, the window comes to double each round trip after this long.
+const SEARCH_RAMP: f32 = 2.0;
+/// The search goes no further than this many times what has been seen to get through.
+const MAX_SEARCH: f32 = 2.5;
 
 #[derive(Debug)]
 pub struct Window {
@@ -56,6 +66,15 @@ impl Window {
         (self.size * self.usable).max(MIN)
     }
 
+    /// What state may send although the window is full, so that its most urgent part is already
+    /// on the way when a stall ends.
+    pub fn trickle(&self, in_flight: f32) -> f32 {
+        let size = self.size();
+        (size / self.turnaround.max(self.cadence) * TRICKLE_TIME)
+            .min(MAX_TRICKLE)
+            .min(size * TRICKLE_WINDOWS - in_flight)
+    }
+
     /// The rate that spreads a window over the time that it takes to be acked.
     pub fn pace(&self) -> f32 {
         PACE_GAIN * self.size() / self.turnaround.max(self.cadence)
@@ -89,7 +108,7 @@ impl Window {
         approach(
             &mut self.turnaround,
             seconds(now, packet.at),
-            rounds.min(0.5),
+            (2.0 * rounds).min(0.5),
         );
 
         let in_use = (self.exhausted_at).is_some_and(|at| seconds(now, at) <= aim);
@@ -98,24 +117,25 @@ impl Window {
             return;
         }
         self.usable = 1.0;
-        if round_trip > base + target / 2.0 {
+        if round_trip > base + target / 4.0 {
             self.queued_at = Some(now);
         }
         let in_flight = packet.charge.in_flight as f32;
-        let fitting = in_flight * aim / round_trip.max(aim / 2.0);
+        let fitting = in_flight * aim / round_trip.max(aim / MAX_GAIN);
         if round_trip > aim {
             if fitting < self.size {
-                approach(&mut self.size, fitting, (rounds / FALL).min(0.5));
+                approach(&mut self.size, fitting, (rounds / FALL).min(0.7));
             }
         } else {
             // With no queue in sight the capacity is unknown, and the search speeds up.
-            let clear = (self.queued_at).map_or(f32::INFINITY, |at| seconds(now, at) / aim);
+            let clear = (self.queued_at).map_or(f32::INFINITY, |at| seconds(now, at));
             let search = if in_use && !capped {
-                (clear / 8.0).min(1.0)
+                (clear / SEARCH_RAMP).min(1.0)
             } else {
                 0.0
             };
-            let goal = fitting.max(self.size * (1.0 + search));
+            let searching = (self.size * (1.0 + search)).min(in_flight * MAX_SEARCH);
+            let goal = self.size.max(fitting).max(searching);
             approach(&mut self.size, goal, rounds / RISE);
         }
         self.size = self.size.clamp(MIN, MAX);
