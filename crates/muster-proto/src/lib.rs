@@ -14,6 +14,8 @@ extern crate self as muster;
 pub use schema as __private;
 
 pub mod connection;
+#[cfg(feature = "directory")]
+pub mod directory;
 pub mod ids;
 pub mod join_code;
 pub mod link;

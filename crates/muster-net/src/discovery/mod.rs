@@ -14,6 +14,8 @@ pub use muster_proto::join_code::{JoinCode, JoinCodeError};
 pub use muster_proto::listing::{Properties, Property, PropertyError, SessionId, SessionState};
 pub use search::Search;
 
+#[cfg(feature = "directory")]
+pub use crate::directory::Directory;
 use crate::transport::{MaybeSend, Time};
 
 /// A place where games are listed, such as the local network or a directory. No method blocks.

@@ -1,11 +1,20 @@
 //! How datagrams travel: the [`Transport`] trait and the transports that come with Muster.
 
+#[cfg(all(
+    not(target_family = "wasm"),
+    any(feature = "iroh", feature = "webtransport")
+))]
+mod bridge;
 mod combined;
 mod conditioned;
 mod conditions;
 mod error;
+#[cfg(all(not(target_family = "wasm"), feature = "iroh"))]
+mod iroh;
 #[cfg(not(target_family = "wasm"))]
 mod quic;
+#[cfg(feature = "webtransport")]
+mod web;
 
 use std::time::Duration;
 
@@ -13,11 +22,17 @@ pub use combined::Combined;
 pub use conditioned::Conditioned;
 pub use conditions::{Conditions, ConditionsError};
 pub use error::{CloseReason, TransportError};
+#[cfg(all(not(target_family = "wasm"), feature = "iroh"))]
+pub use iroh::{Iroh, IrohConfig};
 pub use muster_proto::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
 pub use muster_proto::time::Time;
 pub use muster_proto::wire::MAX_DATAGRAM;
 #[cfg(not(target_family = "wasm"))]
 pub use quic::{Quic, QuicConfig, TimeMeter};
+#[cfg(feature = "webtransport")]
+pub use web::WebTransport;
+#[cfg(all(not(target_family = "wasm"), feature = "webtransport"))]
+pub use web::WebTransportConfig;
 
 /// `Send` on native targets. In a browser, whose objects stay on one thread, it asks nothing.
 #[cfg(not(target_family = "wasm"))]

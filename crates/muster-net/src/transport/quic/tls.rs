@@ -27,11 +27,7 @@ pub struct Tls {
 
 impl Tls {
     pub fn generate() -> Result<Self, Box<dyn Error>> {
-        #[allow(
-            deprecated,
-            reason = "ring builds anywhere, and lacks only post-quantum keys"
-        )]
-        let mut provider = rustls::crypto::ring::default_provider();
+        let mut provider = crate::crypto::provider();
         // The cheapest cipher where there is hardware for it, and the one QUIC starts with anyway.
         let fastest = rustls::CipherSuite::TLS13_AES_128_GCM_SHA256;
         (provider.cipher_suites).sort_by_key(|suite| suite.suite() != fastest);

@@ -1,0 +1,180 @@
+//! The threads and sockets of a running directory.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::{Service as _, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::runtime::{Handle, Runtime};
+use tokio::sync::{Semaphore, oneshot};
+use tokio::time::{sleep, timeout};
+
+use crate::http::{self, App, Limits, Remote};
+use crate::metrics::Metrics;
+use crate::service::Service;
+use crate::{Config, Error, store};
+
+/// More connections than this wait in the listener's backlog.
+const MAX_CONNECTIONS: usize = 50_000;
+/// How long a connection may sit idle, or take over a request's headers.
+const IDLE: Duration = Duration::from_secs(10);
+/// How long a connection may last, so that one that never reads its reply is not kept for ever.
+const MAX_CONNECTION_AGE: Duration = Duration::from_secs(3600);
+const MAX_HEADER_BYTES: usize = 16 * 1024;
+/// How long requests in progress get at shutdown.
+const DRAIN: Duration = Duration::from_secs(5);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A directory that runs on threads of its own. Dropping it finishes the requests in progress and
+/// stops it.
+pub struct Server {
+    address: SocketAddr,
+    runtime: Handle,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Server {
+    /// Starts to answer. A store that is down is no error: requests get 503 until it is up.
+    pub fn start(config: Config) -> Result<Self, Error> {
+        let cannot_listen = |cause| Error::Listen {
+            address: config.listen,
+            cause,
+        };
+        let listener = std::net::TcpListener::bind(config.listen).map_err(cannot_listen)?;
+        listener.set_nonblocking(true).map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+
+        let runtime = Runtime::new().map_err(Error::System)?;
+        let handle = runtime.handle().clone();
+        let _context = handle.enter();
+        let listener = TcpListener::from_std(listener).map_err(cannot_listen)?;
+        let store = store::open(&config.store).map_err(|error| Error::Store(error.to_string()))?;
+        let app = Arc::new(App {
+            limits: Limits::new(&config),
+            metrics: Metrics::new(),
+            service: Service {
+                store,
+                clock: config.clock,
+                max_games: config.max_games,
+            },
+        });
+        runtime.spawn(maintain(app.clone()));
+        let (stop, stopped) = oneshot::channel();
+        let thread = thread::Builder::new().name("muster-directory".into());
+        let thread = thread.spawn(move || runtime.block_on(serve(listener, app, stopped)));
+        tracing::info!(%address, store = %config.store, "listening");
+        Ok(Self {
+            address,
+            runtime: handle.clone(),
+            running: Some((stop, thread.map_err(Error::System)?)),
+        })
+    }
+
+    /// Where it accepts requests.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Blocks until Ctrl-C or SIGTERM, then stops. `ready` is called once those are being caught.
+    pub fn run_until_signal(self, ready: impl FnOnce()) -> Result<(), Error> {
+        self.runtime.block_on(signal(ready)).map_err(Error::System)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+#[cfg(unix)]
+async fn signal(ready: impl FnOnce()) -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    ready();
+    tokio::select! {
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn signal(ready: impl FnOnce()) -> std::io::Result<()> {
+    ready();
+    tokio::signal::ctrl_c().await
+}
+
+async fn serve(listener: TcpListener, app: Arc<App>, stopped: oneshot::Receiver<()>) {
+    let connections = GracefulShutdown::new();
+    tokio::select! {
+        () = accept(listener, app, &connections) => {}
+        _ = stopped => {}
+    }
+    let drained = timeout(DRAIN, connections.shutdown()).await.is_ok();
+    tracing::info!(drained, "stopped");
+}
+
+async fn accept(listener: TcpListener, app: Arc<App>, connections: &GracefulShutdown) {
+    let routes = TowerToHyperService::new(http::router(app));
+    let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let mut protocol = http1::Builder::new();
+    protocol.timer(TokioTimer::new()).header_read_timeout(IDLE);
+    protocol.max_buf_size(MAX_HEADER_BYTES);
+    while let Ok(permit) = room.clone().acquire_owned().await {
+        let (stream, remote) = match listener.accept().await {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        let _ = stream.set_nodelay(true);
+        let routes = routes.clone();
+        let service = service_fn(move |mut request: hyper::Request<_>| {
+            request.extensions_mut().insert(Remote(remote));
+            routes.call(request)
+        });
+        let connection = protocol.serve_connection(TokioIo::new(stream), service);
+        let connection = connections.watch(connection);
+        tokio::spawn(async move {
+            if let Ok(Err(error)) = timeout(MAX_CONNECTION_AGE, connection).await {
+                tracing::trace!(%remote, %error, "connection ended");
+            }
+            drop(permit);
+        });
+    }
+}
+
+/// Sweeps the store, and tells the log and the metrics when it goes and comes.
+async fn maintain(app: Arc<App>) {
+    let mut was_up = true;
+    loop {
+        app.limits.tidy();
+        let games = match app.service.sweep().await {
+            Ok(()) => app.service.store.len().await,
+            Err(error) => Err(error),
+        };
+        match &games {
+            Ok(_) if !was_up => tracing::info!("the store answers again"),
+            Err(cause) if was_up => tracing::warn!(%cause, "the store does not answer"),
+            _ => {}
+        }
+        was_up = games.is_ok();
+        app.metrics.store_up.set(was_up.into());
+        if let Ok(games) = games {
+            app.metrics.games.set(games.try_into().unwrap_or(i64::MAX));
+        }
+        sleep(SWEEP_INTERVAL).await;
+    }
+}

@@ -1,0 +1,83 @@
+//! Between the public types and the directory's JSON.
+
+use muster_proto::directory::{Listed, PropertyTest, Query};
+
+use crate::discovery::{Condition, Filter, Listing, SessionId};
+use crate::transport::{Address, Fingerprint};
+
+pub fn query(filter: &Filter) -> Query {
+    let test = |(name, condition): &(String, Condition)| {
+        let mut test = PropertyTest {
+            name: name.clone(),
+            ..PropertyTest::default()
+        };
+        match condition {
+            Condition::Equals(value) => test.equals = Some(value.clone()),
+            Condition::AtLeast(least) => test.at_least = Some(*least),
+            Condition::AtMost(most) => test.at_most = Some(*most),
+        }
+        test
+    };
+    Query {
+        game: filter.game.clone(),
+        protocol: filter.protocol_hash.map(Into::into),
+        free_seats: filter.free_seats,
+        state: filter.state,
+        without_password: filter.without_password,
+        properties: filter.properties.iter().map(test).collect(),
+    }
+}
+
+/// `None` if it is past a limit: a directory is trusted no further than the strangers it speaks for.
+pub fn listing(listed: Listed) -> Option<Listing> {
+    listed.check().ok()?;
+    Some(Listing {
+        game: listed.game,
+        protocol_hash: listed.protocol.into(),
+        session: SessionId(listed.session.into()),
+        epoch: listed.epoch,
+        name: listed.name,
+        host: listed.host,
+        players: listed.players,
+        present: listed.present,
+        max_players: listed.max_players,
+        free_seats: listed.free_seats,
+        state: listed.state,
+        has_password: listed.has_password,
+        quick: listed.quick,
+        properties: listed.properties,
+        addresses: listed.addresses.into_iter().map(Address::from).collect(),
+        fingerprint: listed.fingerprint.map(|hex| Fingerprint(hex.0)),
+        round_trip: None,
+    })
+}
+
+#[cfg(not(target_family = "wasm"))]
+pub fn listed(listing: &Listing) -> Listed {
+    use muster_proto::directory::{Hex, MAX_ADDRESSES};
+
+    // On a machine with too many interfaces, other transports' addresses are not the ones to lose.
+    let mut addresses = listing.addresses.clone();
+    while addresses.len() > MAX_ADDRESSES {
+        let last_plain = addresses.iter().rposition(|it| it.scheme().is_none());
+        addresses.remove(last_plain.unwrap_or(MAX_ADDRESSES));
+    }
+    Listed {
+        game: listing.game.clone(),
+        protocol: listing.protocol_hash.into(),
+        session: listing.session.0.into(),
+        epoch: listing.epoch,
+        name: listing.name.clone(),
+        host: listing.host.clone(),
+        players: listing.players,
+        present: listing.present,
+        max_players: listing.max_players,
+        free_seats: listing.free_seats,
+        state: listing.state,
+        has_password: listing.has_password,
+        quick: listing.quick,
+        properties: listing.properties.clone(),
+        addresses: addresses.iter().map(|it| it.as_str().into()).collect(),
+        fingerprint: listing.fingerprint.map(|it| Hex(it.0)),
+    }
+}

@@ -1,0 +1,169 @@
+//! Keeps a host's listing in the directory.
+//!
+//! Every renewal is the whole listing, so a directory that has lost its store needs nothing more.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use muster_proto::directory::{
+    Hex, HostKey, KEY_HEADER, MAX_HEIRS, Problem, Publish, SIGNATURE_HEADER, UnixMillis, Withdraw,
+    signed_text,
+};
+use ring::signature::{Ed25519KeyPair, KeyPair};
+
+use super::convert;
+use super::http::{self, Failure, Lane, Outage, Outcome, Request, Server};
+use crate::discovery::{JoinCode, Listing};
+use crate::transport::Time;
+
+/// A listing lasts 10 s, so it survives two lost renewals.
+const RENEWAL: Duration = Duration::from_secs(3);
+/// The least time between requests, however often the listing changes.
+const SPACING: Duration = Duration::from_millis(250);
+const RETRY: Duration = Duration::from_secs(1);
+const FAREWELL: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub struct Publisher {
+    pub unlisted: bool,
+    /// A key of its own is made if the host gives none.
+    seed: Option<[u8; 32]>,
+    heirs: Vec<HostKey>,
+    wanted: Option<Listing>,
+    /// The listing that the directory may hold.
+    sent: Option<JoinCode>,
+    has_changed: bool,
+    earliest: Time,
+    renew_at: Time,
+    clock: DirectoryClock,
+    /// Whether the request in flight is the second try, with the clock corrected.
+    is_corrected: bool,
+    lane: Lane,
+    outage: Outage,
+}
+
+impl Publisher {
+    pub fn set_keys(&mut self, seed: &[u8; 32], heirs: &[[u8; 32]]) {
+        let heirs = heirs.iter().take(MAX_HEIRS).copied().map(Hex);
+        if self.seed != Some(*seed) || !heirs.clone().eq(self.heirs.iter().copied()) {
+            (self.seed, self.heirs) = (Some(*seed), heirs.collect());
+            self.has_changed = true;
+        }
+    }
+
+    pub fn announce(&mut self, listing: Option<&Listing>) {
+        if self.wanted.as_ref() != listing {
+            self.wanted = listing.cloned();
+            self.has_changed = true;
+        }
+    }
+
+    pub fn update(&mut self, server: &Arc<Server>, now: Time) -> Result<(), Failure> {
+        let result = self.lane.poll().map_or(Ok(()), |it| self.absorb(it, now));
+        if self.lane.is_busy() {
+            return result;
+        }
+        let wanted = self.wanted.as_ref().map(|it| JoinCode::of(it.session));
+        if let Some(unwanted) = self.sent.take_if(|sent| Some(*sent) != wanted) {
+            self.withdraw(server, unwanted);
+        } else if now >= self.earliest && (self.has_changed || now >= self.renew_at) {
+            self.publish(server, now);
+        }
+        result
+    }
+
+    /// Withdraws the listing, and waits a moment for that.
+    pub fn finish(&mut self, server: &Arc<Server>) {
+        if let Some(code) = self.sent.take() {
+            self.withdraw(server, code);
+        }
+        self.lane.wait(Instant::now() + FAREWELL);
+    }
+
+    fn absorb(&mut self, outcome: Outcome, now: Time) -> Result<(), Failure> {
+        if self.sent.is_none() {
+            // A withdrawal. If it failed, an heir holds the listing or it will lapse.
+            return Ok(());
+        }
+        if let Err(failure) = &outcome {
+            self.has_changed = true;
+            if let Some(problem) = failure.refusal(Problem::STALE)
+                && !std::mem::replace(&mut self.is_corrected, true)
+            {
+                self.clock.correct(problem.now);
+                return Ok(());
+            }
+            self.earliest = now + RETRY;
+        }
+        self.is_corrected = false;
+        self.outage.note(outcome.map(drop))
+    }
+
+    fn publish(&mut self, server: &Arc<Server>, now: Time) {
+        let Some(listing) = &self.wanted else {
+            return;
+        };
+        let code = JoinCode::of(listing.session);
+        let body = Publish {
+            issued_at: self.clock.stamp(),
+            heirs: self.heirs.clone(),
+            unlisted: self.unlisted,
+            listing: convert::listed(listing),
+        };
+        self.send(server, "PUT", code, serde_json::json!(body).to_string());
+        (self.sent, self.has_changed) = (Some(code), false);
+        (self.earliest, self.renew_at) = (now + SPACING, now + RENEWAL);
+    }
+
+    fn withdraw(&mut self, server: &Arc<Server>, code: JoinCode) {
+        let body = Withdraw {
+            issued_at: self.clock.stamp(),
+            heirs: self.heirs.clone(),
+        };
+        self.send(server, "DELETE", code, serde_json::json!(body).to_string());
+    }
+
+    fn send(&mut self, server: &Arc<Server>, method: &'static str, code: JoinCode, body: String) {
+        let seed = self.seed.get_or_insert_with(http::random);
+        let key = Ed25519KeyPair::from_seed_unchecked(seed).expect("any 32 bytes are a seed");
+        let signature = key.sign(&signed_text(method, code, body.as_bytes()));
+        let hex = |bytes| data_encoding::HEXLOWER.encode(bytes);
+        let headers = vec![
+            (KEY_HEADER, hex(key.public_key().as_ref())),
+            (SIGNATURE_HEADER, hex(signature.as_ref())),
+        ];
+        let request = Request {
+            method,
+            path: format!("/v1/listings/{code}"),
+            headers,
+            body,
+        };
+        self.lane.start(server, request);
+    }
+}
+
+/// The directory's time as this machine reckons it, so that a wrong clock here does no harm.
+#[derive(Default)]
+struct DirectoryClock {
+    /// Added with wrapping, so it may stand for a negative number.
+    offset: u64,
+    last: UnixMillis,
+}
+
+impl DirectoryClock {
+    fn local() -> UnixMillis {
+        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH);
+        UnixMillis(0) + since_1970.unwrap_or_default()
+    }
+
+    /// The time, and later than any that it gave before.
+    fn stamp(&mut self) -> UnixMillis {
+        let now = UnixMillis(Self::local().0.wrapping_add(self.offset));
+        self.last = now.max(self.last + Duration::from_millis(1));
+        self.last
+    }
+
+    fn correct(&mut self, now: UnixMillis) {
+        (self.offset, self.last) = (now.0.wrapping_sub(Self::local().0), now);
+    }
+}

@@ -1,0 +1,196 @@
+//! Asks the directory for games: by search, by join code or by quick match.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_proto::directory::{Hex, Listed, MAX_PAGE, Match, Page, Problem, Quick, Search};
+
+use super::convert;
+use super::http::{self, Failure, Lane, Outage, Outcome, Request, Server};
+use crate::discovery::{Filter, Listing};
+use crate::transport::Time;
+
+const REFRESH: Duration = Duration::from_secs(2);
+/// How long the last answer is shown while the directory gives no other.
+const SHELF_LIFE: Duration = Duration::from_secs(10);
+/// How often, and how many times, to ask whether another player's game has opened.
+const QUICK_POLL: Duration = Duration::from_millis(300);
+const QUICK_TRIES: u8 = 14;
+/// A search may be given this many short pages, beyond the pages that its listings need.
+const SPARE_PAGES: usize = 8;
+
+pub struct Seeker {
+    pub max_listings: usize,
+    task: Option<Task>,
+    lane: Lane,
+    outage: Outage,
+}
+
+/// One search, from when it is set until it is changed.
+#[derive(Default)]
+struct Task {
+    filter: Filter,
+    /// Until quick match answers. A plain search then follows.
+    quick: Option<Quick>,
+    quick_tries: u8,
+    /// Whether the lane's request is this task's, not an earlier one's.
+    is_asking: bool,
+    ask_at: Time,
+    round: Round,
+    listings: Vec<Listing>,
+    answered_at: Option<Time>,
+    is_settled: bool,
+}
+
+/// The pages fetched so far.
+#[derive(Default)]
+struct Round {
+    listings: Vec<Listing>,
+    pages: usize,
+    next: Option<String>,
+}
+
+impl Default for Seeker {
+    fn default() -> Self {
+        Self {
+            max_listings: 200,
+            task: None,
+            lane: Lane::default(),
+            outage: Outage::default(),
+        }
+    }
+}
+
+impl Seeker {
+    pub fn search(&mut self, filter: Option<&Filter>) {
+        let plain = self.task.as_ref().filter(|task| task.quick.is_none());
+        if filter.is_none() || filter != plain.map(|task| &task.filter) {
+            self.task = filter.map(Task::new);
+        }
+    }
+
+    pub fn search_for_seats(&mut self, filter: &Filter, max_players: u16) {
+        let can_match = filter.protocol_hash.is_some() && filter.code.is_none();
+        self.task.insert(Task::new(filter)).quick = can_match.then(|| Quick {
+            filter: convert::query(filter),
+            max_players,
+            ticket: Hex(http::random()),
+        });
+    }
+
+    pub fn listings(&self) -> &[Listing] {
+        self.task.as_ref().map_or(&[], |task| &task.listings)
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.task.as_ref().is_none_or(|task| task.is_settled)
+    }
+
+    pub fn update(&mut self, server: &Arc<Server>, now: Time) -> Result<(), Failure> {
+        let outcome = self.lane.poll();
+        let Some(task) = &mut self.task else {
+            return Ok(());
+        };
+        let mut result = Ok(());
+        if let Some(outcome) = outcome.filter(|_| task.is_asking) {
+            task.is_asking = false;
+            let absorbed = task.absorb(outcome, self.max_listings, now);
+            result = self.outage.note(absorbed.inspect_err(|_| task.fail(now)));
+        }
+        if !self.lane.is_busy() && now >= task.ask_at {
+            self.lane.start(server, task.request(self.max_listings));
+            task.is_asking = true;
+        }
+        result
+    }
+}
+
+impl Task {
+    fn new(filter: &Filter) -> Self {
+        Self {
+            filter: filter.clone(),
+            ..Self::default()
+        }
+    }
+
+    fn request(&self, max_listings: usize) -> Request {
+        let post = |path: &str, body: serde_json::Value| ("POST", path.into(), body.to_string());
+        let (method, path, body) = if let Some(quick) = &self.quick {
+            post("/v1/quick", serde_json::json!(quick))
+        } else if let Some(code) = self.filter.code {
+            ("GET", format!("/v1/listings/{code}"), String::new())
+        } else {
+            let search = Search {
+                filter: convert::query(&self.filter),
+                limit: Some((max_listings - self.round.listings.len()).min(MAX_PAGE)),
+                after: self.round.next.clone(),
+            };
+            post("/v1/search", serde_json::json!(search))
+        };
+        Request {
+            method,
+            path,
+            headers: Vec::new(),
+            body,
+        }
+    }
+
+    fn absorb(&mut self, outcome: Outcome, max_listings: usize, now: Time) -> Result<(), Failure> {
+        if self.quick.is_some() {
+            self.quick_tries += 1;
+            match http::parse(&outcome?)? {
+                Match::Wait if self.quick_tries < QUICK_TRIES => self.ask_at = now + QUICK_POLL,
+                Match::Wait | Match::Host => self.answer(None, now),
+                Match::Join { listing } => self.answer(Some(*listing), now),
+            }
+        } else if self.filter.code.is_some() {
+            match outcome {
+                Err(it) if it.refusal(Problem::NO_SUCH_GAME).is_some() => self.answer(None, now),
+                outcome => self.answer(Some(http::parse(&outcome?)?), now),
+            }
+        } else {
+            self.add_page(http::parse(&outcome?)?, max_listings, now);
+        }
+        Ok(())
+    }
+
+    fn add_page(&mut self, page: Page, max_listings: usize, now: Time) {
+        let round = &mut self.round;
+        let room = max_listings - round.listings.len();
+        let found = page.listings.into_iter().filter_map(convert::listing);
+        for listing in found.take(room) {
+            // A game that fills or empties between two pages can be on both.
+            round.listings.retain(|it| it.session != listing.session);
+            round.listings.push(listing);
+        }
+        (round.pages, round.next) = (round.pages + 1, page.next);
+        let has_enough = round.listings.len() == max_listings
+            || round.pages >= max_listings / MAX_PAGE + SPARE_PAGES;
+        if has_enough || round.next.is_none() {
+            self.listings = std::mem::take(&mut round.listings);
+            self.answered_at = Some(now);
+            self.end_round(now);
+        }
+    }
+
+    fn answer(&mut self, listing: Option<Listed>, now: Time) {
+        self.listings = listing.and_then(convert::listing).into_iter().collect();
+        self.answered_at = Some(now);
+        self.end_round(now);
+    }
+
+    fn fail(&mut self, now: Time) {
+        if self
+            .answered_at
+            .is_some_and(|at| now.since(at) > SHELF_LIFE)
+        {
+            self.listings.clear();
+        }
+        self.end_round(now);
+    }
+
+    fn end_round(&mut self, now: Time) {
+        (self.quick, self.round) = (None, Round::default());
+        (self.is_settled, self.ask_at) = (true, now + REFRESH);
+    }
+}

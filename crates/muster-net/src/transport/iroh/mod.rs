@@ -1,0 +1,208 @@
+//! The transport for hosts behind routers: iroh's hole punching, with a relay when that fails.
+
+mod config;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use ::iroh::endpoint::{Connection, ConnectionError};
+use ::iroh::{Endpoint, EndpointAddr, EndpointId, RelayUrl};
+use bytes::Bytes;
+pub use config::IrohConfig;
+
+use super::bridge::{self, Bridge, Gateway, Opened, Wire, bridged_methods};
+use super::{
+    Address, ChannelBinding, CloseReason, ConnectionId, Fingerprint, Time, Transport,
+    TransportError, TransportEvent, TransportStats,
+};
+
+const ALPN: &[u8] = b"muster/1";
+const BINDING_LABEL: &[u8] = b"EXPORTER-muster-binding";
+const PREFIX: &str = "iroh://";
+
+/// Reaches members who are behind routers, with no port forwarding.
+///
+/// A connection starts through the relay, and moves to a direct path if one can be opened. The
+/// relay sees only ciphertext. An address is `iroh://KEY@RELAY`, so it authenticates its owner.
+/// Each `Iroh` runs one thread.
+pub struct Iroh {
+    endpoint: Endpoint,
+    relay: RelayUrl,
+    is_listening: Arc<AtomicBool>,
+    bridge: Bridge<Connection>,
+}
+
+impl Iroh {
+    /// Binds a free UDP port and starts to reach the relay, without waiting for it.
+    pub fn bind(config: IrohConfig) -> Result<Self, TransportError> {
+        let url = config.relay_text().to_owned();
+        let fail = |cause| TransportError::Other(format!("cannot use the relay {url:?}: {cause}"));
+        let relay = config.relay().map_err(fail)?;
+        let bridge = Bridge::new("muster-iroh")?;
+        let home = relay.clone();
+        let bound = bridge.run(bridge::TIMEOUT, async move {
+            let builder = config.endpoint(home)?.alpns(vec![ALPN.into()]);
+            builder.bind().await.map_err(|error| format!("{error:#}"))
+        });
+        let endpoint = bound.unwrap_or_else(|| Err("iroh did not start".into()));
+        let iroh = Self {
+            endpoint: endpoint.map_err(fail)?,
+            relay,
+            is_listening: Arc::default(),
+            bridge,
+        };
+        if address_of(iroh.endpoint.id(), &iroh.relay).as_str().len() > Address::MAX_LEN {
+            return Err(fail("its URL is too long to go in a listing".into()));
+        }
+        iroh.bridge.handle.spawn(accept(
+            iroh.endpoint.clone(),
+            iroh.relay.clone(),
+            iroh.is_listening.clone(),
+            iroh.bridge.gateway.clone(),
+        ));
+        Ok(iroh)
+    }
+
+    /// A listing is a stranger's word, so the relay that it names is compared and never dialled.
+    fn parse(&self, text: &str) -> Result<EndpointId, String> {
+        let (id, relay) = text.split_once('@').ok_or("it names no relay")?;
+        if relay.parse::<RelayUrl>().ok().as_ref() != Some(&self.relay) {
+            return Err(format!("its relay is not this game's, {}", self.relay));
+        }
+        id.parse().map_err(|_| "its key is damaged".into())
+    }
+}
+
+fn address_of(id: EndpointId, relay: &RelayUrl) -> Address {
+    format!("{PREFIX}{id}@{relay}").into()
+}
+
+fn opened(wire: Connection, relay: &RelayUrl) -> Option<Opened<Connection>> {
+    let mut binding = ChannelBinding([0; 32]);
+    (wire.export_keying_material(&mut binding.0, BINDING_LABEL, &[])).ok()?;
+    Some(Opened {
+        address: address_of(wire.remote_id(), relay),
+        binding,
+        wire,
+    })
+}
+
+async fn accept(
+    endpoint: Endpoint,
+    relay: RelayUrl,
+    is_listening: Arc<AtomicBool>,
+    gateway: Arc<Gateway<Connection>>,
+) {
+    while let Some(incoming) = endpoint.accept().await {
+        let room = gateway.room();
+        let Some(room) = room.filter(|_| is_listening.load(Ordering::Relaxed)) else {
+            incoming.refuse();
+            continue;
+        };
+        let (gateway, relay) = (gateway.clone(), relay.clone());
+        let handshake = async move { opened(incoming.await.ok()?, &relay) };
+        tokio::spawn(async move { gateway.accept(room, handshake).await });
+    }
+}
+
+fn reason(error: &ConnectionError) -> CloseReason {
+    match error {
+        ConnectionError::TimedOut => CloseReason::TimedOut,
+        ConnectionError::ConnectionClosed(close)
+            if close.error_code == ::iroh::endpoint::TransportErrorCode::CONNECTION_REFUSED =>
+        {
+            CloseReason::Refused
+        }
+        ConnectionError::ApplicationClosed(_)
+        | ConnectionError::ConnectionClosed(_)
+        | ConnectionError::Reset => CloseReason::ClosedByRemote,
+        other => CloseReason::Other(other.to_string()),
+    }
+}
+
+async fn dial(
+    endpoint: Endpoint,
+    id: EndpointId,
+    relay: RelayUrl,
+) -> Result<Opened<Connection>, CloseReason> {
+    use ::iroh::endpoint::ConnectingError;
+
+    // Leaves time to tell a relay that is down from a host that is.
+    if (tokio::time::timeout(bridge::TIMEOUT / 2, endpoint.online()).await).is_err() {
+        let cause = format!("the relay {relay} cannot be reached, or is not trusted");
+        return Err(CloseReason::Other(cause));
+    }
+    let remote = EndpointAddr::new(id).with_relay_url(relay.clone());
+    let connecting = endpoint.connect_with_opts(remote, ALPN, Default::default());
+    let connecting = connecting.await;
+    let connecting = connecting.map_err(|error| CloseReason::Other(format!("{error:#}")))?;
+    let wire = connecting.await.map_err(|error| match &error {
+        ConnectingError::ConnectionError { source, .. } => reason(source),
+        other => CloseReason::Other(format!("{other:#}")),
+    })?;
+    opened(wire, &relay).ok_or_else(|| CloseReason::Other("TLS gave no channel binding".into()))
+}
+
+impl Wire for Connection {
+    fn send(&self, datagram: &[u8]) {
+        let _ = self.send_datagram(Bytes::copy_from_slice(datagram));
+    }
+
+    async fn receive(&self) -> Result<Bytes, CloseReason> {
+        self.read_datagram().await.map_err(|error| reason(&error))
+    }
+
+    fn close(&self) {
+        self.close(0u8.into(), &[]);
+    }
+
+    fn stats(&self) -> TransportStats {
+        let stats = self.stats();
+        TransportStats {
+            bytes_sent: stats.udp_tx.bytes,
+            bytes_received: stats.udp_rx.bytes,
+            packets_sent: stats.udp_tx.datagrams,
+            packets_received: stats.udp_rx.datagrams,
+            dropped: 0,
+        }
+    }
+}
+
+impl Transport for Iroh {
+    bridged_methods!();
+
+    fn listen(&mut self) -> Result<(), TransportError> {
+        self.is_listening.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn addresses(&self) -> Vec<Address> {
+        vec![address_of(self.endpoint.id(), &self.relay)]
+    }
+
+    fn connect(
+        &mut self,
+        address: &Address,
+        _: Option<Fingerprint>,
+    ) -> Result<ConnectionId, TransportError> {
+        let text = address.as_str().strip_prefix(PREFIX);
+        let text = text.ok_or_else(|| TransportError::Unsupported(address.clone()))?;
+        let id = self.parse(text).map_err(|cause| {
+            let address = address.clone();
+            TransportError::BadAddress { address, cause }
+        })?;
+        (self.bridge).dial(dial(self.endpoint.clone(), id, self.relay.clone()))
+    }
+
+    fn receive(&mut self, handle: &mut dyn FnMut(TransportEvent<'_>)) {
+        self.bridge.receive(handle);
+    }
+}
+
+impl Drop for Iroh {
+    fn drop(&mut self) {
+        let endpoint = self.endpoint.clone();
+        self.bridge.finish(async move { endpoint.close().await });
+    }
+}

@@ -1,0 +1,126 @@
+//! The iroh and WebTransport transports, with no relay or browser. The NAT suite runs this inside
+//! a network namespace, and it and the browser suite play whole games.
+
+use std::net::Ipv4Addr;
+use std::time::{Duration, Instant};
+
+use data_encoding::BASE64URL_NOPAD;
+use muster::transport::{
+    CloseReason, ConnectionId, Iroh, IrohConfig, MAX_DATAGRAM, Transport, TransportError,
+    TransportEvent, WebTransport, WebTransportConfig,
+};
+use wtransport::tls::Sha256Digest;
+use wtransport::{ClientConfig, Connection, Endpoint};
+
+/// The first event of which `pick` makes something.
+fn wait_for<T>(
+    transport: &mut impl Transport,
+    mut pick: impl FnMut(TransportEvent<'_>) -> Option<T>,
+) -> T {
+    let (started, mut picked) = (Instant::now(), None);
+    while picked.is_none() {
+        assert!(started.elapsed().as_secs() < 60, "the event never came");
+        transport.wait(Duration::from_millis(100));
+        transport.receive(&mut |event| picked = picked.take().or_else(|| pick(event)));
+    }
+    picked.unwrap()
+}
+
+fn web_host() -> WebTransport {
+    let config = WebTransportConfig::new().ip(Ipv4Addr::LOCALHOST);
+    let mut host = WebTransport::new(config).unwrap();
+    host.listen().unwrap();
+    host
+}
+
+/// Dials as a browser does: it pins the address's first hash, and names `second` beside it.
+async fn dial(host: &WebTransport, second: Option<&str>) -> Option<Connection> {
+    let address = host.addresses()[0].to_string();
+    let (place, hashes) = address["webtransport://".len()..].split_once('/').unwrap();
+    let (first, own_second) = hashes.split_once('.').unwrap();
+    let pinned = BASE64URL_NOPAD.decode(first.as_bytes()).unwrap();
+    let config = ClientConfig::builder()
+        .with_bind_address((Ipv4Addr::LOCALHOST, 0).into())
+        .with_server_certificate_hashes([Sha256Digest::new(pinned.try_into().unwrap())]);
+    let url = format!(
+        "https://{place}/muster/1/{first}.{}",
+        second.unwrap_or(own_second)
+    );
+    let endpoint = Endpoint::client(config.build()).unwrap();
+    endpoint.connect(url).await.ok()
+}
+
+fn connected(event: TransportEvent<'_>) -> Option<ConnectionId> {
+    match event {
+        TransportEvent::Connected { connection, .. } => Some(connection),
+        _ => None,
+    }
+}
+
+#[test]
+fn a_web_guest_exchanges_the_largest_datagram_and_gets_the_last_one_before_a_close() {
+    let (runtime, mut host) = (tokio::runtime::Runtime::new().unwrap(), web_host());
+    let guest = runtime.block_on(dial(&host, None)).unwrap();
+    let connection = wait_for(&mut host, connected);
+    guest.send_datagram([1; MAX_DATAGRAM + 1]).unwrap();
+    guest.send_datagram([2; MAX_DATAGRAM]).unwrap();
+    let received = wait_for(&mut host, |event| match event {
+        TransportEvent::Datagram { bytes, .. } => Some(bytes.to_vec()),
+        _ => None,
+    });
+    assert_eq!((received, host.stats().dropped), (vec![2; MAX_DATAGRAM], 1));
+
+    let last = runtime.spawn(async move { (guest.receive_datagram().await, guest.closed().await) });
+    host.send(connection, &[3; MAX_DATAGRAM]);
+    host.close(connection);
+    let (last, _) = runtime.block_on(last).unwrap();
+    assert_eq!(*last.unwrap(), [3; MAX_DATAGRAM]);
+}
+
+#[test]
+fn a_web_guest_that_also_trusts_an_impostor_is_turned_away() {
+    let (runtime, host) = (tokio::runtime::Runtime::new().unwrap(), web_host());
+    let impostor = BASE64URL_NOPAD.encode(&[7; 32]);
+    assert!(runtime.block_on(dial(&host, Some(&impostor))).is_none());
+    assert!(runtime.block_on(dial(&host, None)).is_some());
+}
+
+#[test]
+fn a_web_host_names_a_port_in_use_and_advertises_what_it_is_told() {
+    let taken = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port();
+    let config = WebTransportConfig::new().ip(Ipv4Addr::LOCALHOST);
+    let outcome = WebTransport::new(config.clone().port(port))
+        .unwrap()
+        .listen();
+    assert_eq!(outcome, Err(TransportError::PortInUse(port)));
+
+    assert!(WebTransport::new(config.clone().advertise("play.example.com")).is_err());
+    let mut host = WebTransport::new(config.advertise("play.example.com:443")).unwrap();
+    host.listen().unwrap();
+    let address = host.addresses()[0].to_string();
+    assert!(address.starts_with("webtransport://play.example.com:443/"));
+}
+
+#[test]
+fn iroh_dials_only_through_the_games_own_relay_and_says_when_that_is_down() {
+    let bind = |relay| Iroh::bind(IrohConfig::new(relay));
+    let error = bind("127.0.0.1:1").err().unwrap().to_string();
+    assert!(error.contains("must start with https://"), "{error}");
+
+    let [mut guest, host, stranger] = [
+        "http://127.0.0.1:1",
+        "http://127.0.0.1:1/",
+        "http://127.0.0.1:2",
+    ]
+    .map(|relay| bind(relay).unwrap());
+    let error = guest.connect(&stranger.addresses()[0], None).unwrap_err();
+    assert!(error.to_string().contains("not this game's"), "{error}");
+
+    guest.connect(&host.addresses()[0], None).unwrap();
+    let reason = wait_for(&mut guest, |event| match event {
+        TransportEvent::Closed { reason, .. } => Some(reason),
+        _ => None,
+    });
+    assert!(matches!(reason, CloseReason::Other(text) if text.contains("relay")));
+}
