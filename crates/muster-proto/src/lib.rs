@@ -4,7 +4,6 @@
 //! here serves Muster's own crates and may change in any version.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code, unused_imports)] // Until replication lands.
 
 // Lets `#[derive(Replicate)]` work in this crate as it does in a game.
 extern crate self as muster;
@@ -17,10 +16,14 @@ pub mod connection;
 #[cfg(feature = "directory")]
 pub mod directory;
 pub mod ids;
+mod input;
 pub mod join_code;
 pub mod link;
 pub mod listing;
 pub mod protocol;
 pub mod schema;
+pub mod sync;
 pub mod time;
+pub mod view;
 pub mod wire;
+pub mod world;

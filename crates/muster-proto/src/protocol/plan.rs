@@ -107,6 +107,17 @@ pub(crate) struct Unit {
     pub form: Form,
 }
 
+impl Unit {
+    /// The most bits that it usually takes.
+    pub fn max_bits(&self) -> usize {
+        1 + match self.form {
+            Form::Lanes(span) => self.place.lanes * span.max_bits(),
+            Form::Rotation(turn) => 2 + 3 * turn.bits as usize,
+            Form::Anchor => 21,
+        }
+    }
+}
+
 /// The coding of a row of lanes: one component's, or a whole entity's.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Plan {

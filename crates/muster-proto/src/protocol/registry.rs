@@ -370,6 +370,11 @@ impl Registry {
             .max(16)
     }
 
+    /// The longest gap in an entity's rows, in ticks, that a view draws it moving across or past.
+    pub(crate) fn bridge(&self) -> u64 {
+        u64::from(self.tick_rate / 4).max(2 * self.send_interval)
+    }
+
     /// One hash for each setting and type.
     pub fn manifest(&self) -> Manifest {
         let mut manifest = Manifest::default();
@@ -432,6 +437,16 @@ impl Registry {
     #[inline]
     pub(crate) fn component(&self, id: ComponentId) -> &Component {
         &self.components[usize::from(id.0)]
+    }
+
+    /// The input type, which the caller names. Naming another is a mistake in the game's code.
+    #[track_caller]
+    #[inline]
+    pub(crate) fn input_of(&self, id: TypeId, name: &str) -> &InputType {
+        match &self.input {
+            Some(input) if input.id == id => input,
+            _ => panic!("`{name}` is not the protocol's input; register it with `Protocol::input`"),
+        }
     }
 
     /// How many [`FieldId`]s there are.

@@ -38,6 +38,12 @@ impl BitWriter {
         &self.buffer[..self.len.div_ceil(8)]
     }
 
+    /// What has been written, followed by bytes that mean nothing. It is quicker to read from.
+    #[inline]
+    pub fn as_padded(&self) -> &[u8] {
+        &self.buffer
+    }
+
     /// Forgets everything.
     #[inline]
     pub fn clear(&mut self) {

@@ -1,0 +1,105 @@
+//! Reads one guest's input on the host, and trusts none of it.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::Buffer;
+use super::frame::{Frame, REDUNDANCY, read_frames, read_ticks};
+use crate::ids::{PlayerId, TickNumber};
+use crate::link::Link;
+use crate::wire::{BitReader, Malformed};
+use crate::world::World;
+
+/// An honest guest's lag is its round trip, two send intervals, and at most this many ticks of margins.
+const LAG_MARGIN: f64 = 7.0;
+
+#[derive(Debug)]
+pub(crate) struct Inbox {
+    seats: SmallVec<[(PlayerId, Buffer); 1]>,
+    /// The last tick of the newest packet.
+    newest: TickNumber,
+    pub late: u64,
+    pub rejected: u64,
+}
+
+impl Inbox {
+    pub fn new(players: &[PlayerId]) -> Self {
+        Self {
+            seats: players
+                .iter()
+                .map(|&player| (player, Buffer::default()))
+                .collect(),
+            newest: TickNumber(0),
+            late: 0,
+            rejected: 0,
+        }
+    }
+
+    pub fn players(&self) -> impl Iterator<Item = PlayerId> {
+        self.seats.iter().map(|(player, _)| *player)
+    }
+
+    pub fn set_away(&mut self, player: PlayerId, away: bool) {
+        self.seats
+            .iter_mut()
+            .filter(|(seated, _)| away && *seated == player)
+            .for_each(|(_, buffer)| buffer.suspend());
+    }
+
+    /// Reads a packet's payload. `ticking` says that the open tick already has its input.
+    #[inline]
+    pub fn read(
+        &mut self,
+        world: &World,
+        ticking: bool,
+        bits: &mut BitReader<'_>,
+    ) -> Result<(), Malformed> {
+        let Some((last, count)) = read_ticks(world.now, bits) else {
+            return bits.check();
+        };
+        let input = world
+            .registry
+            .input
+            .as_ref()
+            .ok_or(Malformed("input in a protocol that has none"))?;
+        let (mut frames, horizon) = ([Frame::default(); REDUNDANCY], world.registry.horizon());
+        if self.seats.len() > 1 {
+            // All of it must be good before any of it counts.
+            let mut trial = bits.clone();
+            self.seats.iter().try_for_each(|_| {
+                read_frames(input, last, &mut frames[..count], &mut trial).map(drop)
+            })?;
+        }
+        let plausible =
+            last.since(world.now) <= 2 * horizon && world.now.since(last) <= 2 * horizon;
+        for (_, buffer) in &mut self.seats {
+            if read_frames(input, last, &mut frames[..count], bits)? && plausible {
+                buffer.accept(&frames[..count], world.now + u64::from(ticking));
+            }
+        }
+        // A second packet for one tick only replaces the first: each tick takes one input.
+        self.rejected += u64::from(!plausible || last == self.newest);
+        self.newest = last;
+        Ok(())
+    }
+
+    /// Gives the world each player's input for the open tick.
+    #[inline]
+    pub fn deliver(&mut self, world: &mut World, link: &Link, max_rewind: Duration) {
+        if world.registry.input.is_none() {
+            return;
+        }
+        let (rate, stats) = (f64::from(world.registry.tick_rate()), link.stats());
+        let honest = (stats.round_trip + 8 * stats.jitter).as_secs_f64() * rate
+            + 2.0 * world.registry.send_interval() as f64
+            + LAG_MARGIN;
+        let most = honest
+            .min(max_rewind.as_secs_f64() * rate)
+            .min(world.registry.horizon() as f64);
+        let least = (stats.round_trip.as_secs_f64() * rate / 2.0).min(most);
+        for (player, buffer) in &mut self.seats {
+            self.late += u64::from(!buffer.deliver(world, *player, least..=most));
+        }
+    }
+}

@@ -1,0 +1,375 @@
+//! Encodes each entity once a tick for each baseline and audience, whoever needs it.
+//!
+//! A *record* is one entity's bits. A *run* is the records of one block with the gaps between them,
+//! for guests whose cohorts there are alike: those copy a block's news in one go.
+
+use std::ops::Range;
+
+use super::Scene;
+use super::holdings::{Base, Cohort};
+use crate::ids::{Slot, TickNumber};
+use crate::protocol::Lens;
+use crate::protocol::plan::FieldId;
+use crate::sync::code::change::{self, Baseline};
+use crate::sync::code::{Meter, SlotCursor, creation};
+use crate::wire::BitWriter;
+use crate::world::blocks::{Block, Mask};
+
+/// The most bits of a record in a packet. It leaves room for the largest headers.
+pub(super) const MAX_RECORD_BITS: usize = 4800;
+
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Key {
+    Change {
+        lens: Lens,
+        base: Base,
+    },
+    Creation {
+        lens: Lens,
+        previous: Option<(Slot, Lens)>,
+        held: Option<TickNumber>,
+    },
+}
+
+/// Numbers a record within one tick.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RecordId(u32);
+
+#[derive(Clone, Debug)]
+pub(super) struct Record {
+    key: Key,
+    slot: Slot,
+    /// The slot's record before this one.
+    next: u32,
+    /// Empty if the entity cannot be sent as a change against this baseline.
+    pub bits: Range<u32>,
+    /// The length of a creation's head.
+    pub head: u32,
+    costs: Range<u32>,
+    uses: u32,
+}
+
+/// One change, where it lies in the records or in a run.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Member {
+    pub slot: Slot,
+    pub start: u32,
+    pub end: u32,
+    record: RecordId,
+    /// How many packets took a range of members that starts here, and how many one that ends here.
+    opens: u32,
+    closes: u32,
+}
+
+/// Changes whose bits lie together.
+#[derive(Clone, Debug)]
+pub(super) struct Stretch {
+    pub members: Range<u32>,
+    pub mask: Mask,
+    pub in_run: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Run {
+    key: (Block, Mask, Lens, u32),
+    cohorts: Range<usize>,
+    stretch: Stretch,
+    next: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Cache {
+    pub record_bits: BitWriter,
+    pub run_bits: BitWriter,
+    pub members: Vec<Member>,
+    records: Vec<Record>,
+    /// For each slot, its latest record.
+    latest: Vec<u32>,
+    runs: Vec<Run>,
+    /// For each block, its latest run.
+    latest_run: Vec<u32>,
+    cohorts: Vec<Cohort>,
+    costs: Vec<(FieldId, u32)>,
+    scratch: Vec<i32>,
+    /// The bits sent of each field, since the session began.
+    pub field_bits: Vec<u64>,
+}
+
+fn wide(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+impl Cache {
+    pub fn begin(&mut self, scene: &Scene<'_>) {
+        let slots = scene.world.store.entries.len();
+        self.latest.resize(slots, NONE);
+        self.latest_run.resize(slots.div_ceil(64), NONE);
+        self.field_bits
+            .resize(scene.world.registry.field_count(), 0);
+    }
+
+    /// Adds up what was sent, and forgets the tick.
+    pub fn end(&mut self) {
+        let mut uses = 0;
+        for member in self.members.drain(..) {
+            uses += member.opens;
+            self.records[member.record.0 as usize].uses += uses;
+            uses -= member.closes;
+        }
+        for record in self.records.drain(..) {
+            self.latest[record.slot.index()] = NONE;
+            for &(field, bits) in &self.costs[wide(&record.costs)] {
+                self.field_bits[field.0 as usize] += u64::from(bits) * u64::from(record.uses);
+            }
+        }
+        self.runs
+            .drain(..)
+            .for_each(|run| self.latest_run[run.key.0.index()] = NONE);
+        self.record_bits.clear();
+        self.run_bits.clear();
+        self.cohorts.clear();
+        self.costs.clear();
+    }
+
+    #[inline]
+    pub fn record(&self, id: RecordId) -> &Record {
+        &self.records[id.0 as usize]
+    }
+
+    /// Counts a creation as sent.
+    #[inline]
+    pub fn use_record(&mut self, id: RecordId) {
+        self.records[id.0 as usize].uses += 1;
+    }
+
+    /// Counts some members as sent.
+    #[inline]
+    pub fn use_members(&mut self, sent: Range<usize>) {
+        self.members[sent.start].opens += 1;
+        self.members[sent.end - 1].closes += 1;
+    }
+
+    #[inline]
+    fn find_or(
+        &mut self,
+        slot: Slot,
+        key: Key,
+        encode: impl FnOnce(&mut Meter<'_>, &mut Vec<i32>) -> usize,
+    ) -> RecordId {
+        let mut index = self.latest[slot.index()];
+        while let Some(record) = self.records.get(index as usize) {
+            if record.key == key {
+                return RecordId(index);
+            }
+            index = record.next;
+        }
+        let (bits, costs) = (self.record_bits.len() as u32, self.costs.len() as u32);
+        let head = encode(
+            &mut Meter {
+                out: &mut self.record_bits,
+                costs: &mut self.costs,
+            },
+            &mut self.scratch,
+        ) as u32;
+        let next = std::mem::replace(&mut self.latest[slot.index()], self.records.len() as u32);
+        let (bits, costs) = (
+            bits..self.record_bits.len() as u32,
+            costs..self.costs.len() as u32,
+        );
+        self.records.push(Record {
+            key,
+            slot,
+            next,
+            bits,
+            head,
+            costs,
+            uses: 0,
+        });
+        RecordId(self.records.len() as u32 - 1)
+    }
+
+    /// An entity's change against `base`, unless it needs a creation.
+    #[inline]
+    pub fn change(
+        &mut self,
+        scene: &Scene<'_>,
+        slot: Slot,
+        lens: Lens,
+        base: Base,
+    ) -> Option<RecordId> {
+        let id = self.find_or(slot, Key::Change { lens, base }, |meter, scratch| {
+            let track = scene.track(slot, lens);
+            if let Some((new, old)) = track
+                .get(0)
+                .zip(track.at(base.tick))
+                .filter(|_| base.tick >= scene.notes[slot.index()].since)
+            {
+                let trend =
+                    base.older != base.tick && scene.tick.since(base.older) <= scene.horizon;
+                let older = if trend {
+                    track.at(base.older).map(|row| (base.older, row.lanes))
+                } else {
+                    None
+                };
+                let (past, start) = (
+                    Baseline::new(scene.tick, (base.tick, old.lanes), older),
+                    meter.out.len(),
+                );
+                change::write(
+                    &scene.world.shapes[new.shape()],
+                    lens,
+                    &past,
+                    base.tick,
+                    new,
+                    meter,
+                    scratch,
+                );
+                if meter.out.len() - start > MAX_RECORD_BITS {
+                    meter.out.truncate(start);
+                }
+            }
+            0
+        });
+        (!self.record(id).bits.is_empty()).then_some(id)
+    }
+
+    /// An entity's creation, after `previous` in its packet, for a guest that has its row of `held`.
+    #[inline]
+    pub fn creation(
+        &mut self,
+        scene: &Scene<'_>,
+        slot: Slot,
+        lens: Lens,
+        previous: Option<(Slot, Lens)>,
+        held: Option<TickNumber>,
+    ) -> RecordId {
+        self.find_or(
+            slot,
+            Key::Creation {
+                lens,
+                previous,
+                held,
+            },
+            |meter, _| {
+                let subject = scene.subject(slot, lens);
+                let previous = previous.map(|(slot, lens)| scene.subject(slot, lens));
+                creation::write(
+                    &scene.world.shapes[subject.row.shape()],
+                    subject,
+                    previous,
+                    held,
+                    scene.tick,
+                    meter,
+                )
+            },
+        )
+    }
+
+    /// A stretch of one change.
+    #[inline]
+    pub fn single(&mut self, slot: Slot, record: RecordId) -> Stretch {
+        let (bits, index) = (self.record(record).bits.clone(), self.members.len() as u32);
+        self.members.push(Member {
+            slot,
+            start: bits.start,
+            end: bits.end,
+            record,
+            opens: 0,
+            closes: 0,
+        });
+        Stretch {
+            members: index..index + 1,
+            mask: slot.bit(),
+            in_run: false,
+        }
+    }
+
+    /// The changes of the entities in `mask`. Those missing from the result need creations.
+    #[inline]
+    pub fn run(
+        &mut self,
+        scene: &Scene<'_>,
+        block: Block,
+        mask: Mask,
+        lens: Lens,
+        order: u32,
+        cohorts: &[Cohort],
+    ) -> Stretch {
+        let (key, start) = ((block, mask, lens, order), self.cohorts.len());
+        self.cohorts.extend(
+            cohorts
+                .iter()
+                .map(|cohort| Cohort {
+                    mask: cohort.mask & mask,
+                    ..*cohort
+                })
+                .filter(|cohort| cohort.mask != 0),
+        );
+        let mut index = self.latest_run[block.index()];
+        while let Some(run) = self.runs.get(index as usize) {
+            if run.key == key && self.cohorts[run.cohorts.clone()] == self.cohorts[start..] {
+                self.cohorts.truncate(start);
+                return run.stretch.clone();
+            }
+            index = run.next;
+        }
+        let stretch = self.assemble(scene, block, lens, order, start);
+        let next = std::mem::replace(&mut self.latest_run[block.index()], self.runs.len() as u32);
+        self.runs.push(Run {
+            key,
+            cohorts: start..self.cohorts.len(),
+            stretch: stretch.clone(),
+            next,
+        });
+        stretch
+    }
+
+    /// Joins the records of the cohorts from `first` on.
+    fn assemble(
+        &mut self,
+        scene: &Scene<'_>,
+        block: Block,
+        lens: Lens,
+        order: u32,
+        first: usize,
+    ) -> Stretch {
+        let (mut cohort_of, mut based) = ([0u8; 64], 0);
+        for (index, cohort) in self.cohorts[first..].iter().enumerate() {
+            block
+                .slots(cohort.mask)
+                .for_each(|slot| cohort_of[slot.index() % 64] = index as u8);
+            based |= cohort.mask;
+        }
+        let (start, mut mask, mut cursor) = (self.members.len() as u32, 0, None::<SlotCursor>);
+        for slot in block.slots(based) {
+            let base = self.cohorts[first + usize::from(cohort_of[slot.index() % 64])].base;
+            let Some(record) = self.change(scene, slot, lens, base) else {
+                continue;
+            };
+            if let Some(mut cursor) = cursor.replace(SlotCursor::after(slot)) {
+                cursor.write_gap(slot, order, &mut self.run_bits);
+            }
+            let start = self.run_bits.len() as u32;
+            self.run_bits.copy(
+                self.record_bits.as_padded(),
+                wide(&self.records[record.0 as usize].bits),
+            );
+            self.members.push(Member {
+                slot,
+                start,
+                end: self.run_bits.len() as u32,
+                record,
+                opens: 0,
+                closes: 0,
+            });
+            mask |= slot.bit();
+        }
+        Stretch {
+            members: start..self.members.len() as u32,
+            mask,
+            in_run: true,
+        }
+    }
+}

@@ -1,0 +1,343 @@
+//! One copy of the world on one guest: what it lacks, what is on its way, and what became of that.
+
+use std::collections::VecDeque;
+
+use super::Scene;
+use super::holdings::{Cohort, Holdings};
+use super::queue::Queue;
+use super::sight::{Shift, Sight};
+use super::viewer::Viewer;
+use crate::ids::{EntityId, Slot, TickNumber};
+use crate::link::{Fate, Sequence};
+use crate::protocol::Lens;
+use crate::sync::code::header::Stream;
+use crate::sync::parcel::Label;
+use crate::world::blocks::{Block, Mask, SlotSet};
+
+/// What a packet said about some entities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Said {
+    Created,
+    Changed,
+    Despawned,
+    LeftView,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Note {
+    pub said: Said,
+    pub block: Block,
+    pub mask: Mask,
+}
+
+/// A packet whose tick is not settled yet.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Flight {
+    pub sequence: Sequence,
+    pub tick: TickNumber,
+    /// How many notes are its own.
+    pub notes: usize,
+    pub fate: Fate,
+}
+
+/// A child that has left its parent, which the guest may not know yet. Removing the parent now would
+/// take the child with it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pin {
+    pub child: Slot,
+    pub parent: Slot,
+    pub tick: TickNumber,
+}
+
+#[derive(Debug)]
+pub(super) struct Feed {
+    pub stream: Stream,
+    pub sight: Sight,
+    pub holdings: Holdings,
+    /// Wanted entities that the guest must be sent again.
+    pub dirty: SlotSet,
+    /// Dirty entities that are waiting for room in the budget.
+    pub queue: Queue,
+    /// Removals that are not on their way, each with the tick at which it became due.
+    pub removals: VecDeque<(TickNumber, Note)>,
+    /// Removals of the guest's own entities that are on their way. They are repeated until acknowledged.
+    pub farewells: Vec<(Slot, Said)>,
+    pub pins: Vec<Pin>,
+    /// Pinned children that wait for a new parent, whose slot waits for a removal, which waits for
+    /// the child. They leave view, and come back.
+    pub deadlocked: Vec<EntityId>,
+    /// Entities that are on their way as parcels. Nothing else is said of them meanwhile.
+    pub posted: SlotSet,
+    pub delivered: VecDeque<Label>,
+    pub flights: VecDeque<Flight>,
+    pub notes: VecDeque<Note>,
+    /// How many flights have a fate.
+    landed: usize,
+    /// The newest tick that reached the guest, of those whose packets all have a fate.
+    pub settled: Option<TickNumber>,
+    pub last_sent: TickNumber,
+    /// What the guest has yet to acknowledge of the world that it joined.
+    missing: Option<SlotSet>,
+    pub missing_count: usize,
+    /// The first tick whose packets said that nothing is missing.
+    whole_since: Option<TickNumber>,
+    pub bytes: u64,
+}
+
+impl Feed {
+    pub fn new(stream: Stream, viewer: Viewer) -> Self {
+        Self {
+            stream,
+            sight: Sight::new(viewer),
+            holdings: Holdings::default(),
+            dirty: SlotSet::default(),
+            queue: Queue::default(),
+            removals: VecDeque::new(),
+            farewells: Vec::new(),
+            pins: Vec::new(),
+            deadlocked: Vec::new(),
+            posted: SlotSet::default(),
+            delivered: VecDeque::new(),
+            flights: VecDeque::new(),
+            notes: VecDeque::new(),
+            landed: 0,
+            settled: None,
+            last_sent: TickNumber(0),
+            missing: None,
+            missing_count: usize::MAX,
+            whole_since: None,
+            bytes: 0,
+        }
+    }
+
+    /// Whether the guest holds the whole world that it joined, and knows that it does.
+    pub fn is_whole(&self) -> bool {
+        self.whole_since
+            .is_some_and(|since| Some(since) <= self.settled)
+    }
+
+    /// Whether the guest has acknowledged everything.
+    pub fn is_current(&self) -> bool {
+        self.is_whole()
+            && self.dirty.is_empty()
+            && self.posted.is_empty()
+            && self.removals.is_empty()
+            && self.notes.is_empty()
+    }
+
+    /// Takes a packet's fate, if the packet is this feed's.
+    #[inline]
+    pub fn land(&mut self, sequence: Sequence, fate: Fate) -> bool {
+        let flight = self
+            .flights
+            .get_mut(self.landed)
+            .filter(|flight| flight.sequence == sequence);
+        flight
+            .map(|flight| (flight.fate, self.landed) = (fate, self.landed + 1))
+            .is_some()
+    }
+
+    /// Acts on the fates of whole ticks, so that the holdings describe the guest at one tick.
+    pub fn settle(&mut self, movers: &mut Vec<Cohort>) {
+        let open = self.flights.get(self.landed).map(|flight| flight.tick);
+        while let Some(flight) = self
+            .flights
+            .pop_front_if(|flight| self.landed > 0 && Some(flight.tick) != open)
+        {
+            self.landed -= 1;
+            for _ in 0..flight.notes {
+                match (self.notes.pop_front(), flight.fate) {
+                    (Some(note), Fate::Delivered) => self.acknowledge(flight.tick, note, movers),
+                    (Some(note), Fate::Lost) => self.repeat(note),
+                    (None, _) => {}
+                }
+            }
+            if flight.fate == Fate::Delivered {
+                self.settled = Some(flight.tick);
+            }
+        }
+        while let Some(Label { slot, tick, .. }) = self
+            .delivered
+            .pop_front_if(|label| Some(label.tick) <= self.settled)
+        {
+            self.posted.remove(slot);
+            self.acknowledge(
+                tick,
+                Note {
+                    said: Said::Created,
+                    block: slot.block(),
+                    mask: slot.bit(),
+                },
+                movers,
+            );
+        }
+    }
+
+    #[inline]
+    fn acknowledge(
+        &mut self,
+        tick: TickNumber,
+        Note { said, block, mask }: Note,
+        movers: &mut Vec<Cohort>,
+    ) {
+        match (said, self.holdings.get_mut(block)) {
+            (Said::Changed, Some(held)) => held.changed(tick, mask, movers),
+            (Said::Created, Some(held)) => held.created(tick, mask),
+            _ => {
+                self.holdings.removed(block, mask);
+                self.farewells
+                    .retain(|(slot, _)| slot.block() != block || mask & slot.bit() == 0);
+            }
+        }
+    }
+
+    fn repeat(&mut self, note: Note) {
+        match note.said {
+            Said::Created | Said::Changed => self
+                .dirty
+                .add(note.block, note.mask & self.sight.wanted.mask(note.block)),
+            Said::Despawned | Said::LeftView => self.removals.push_front((TickNumber(0), note)),
+        }
+    }
+
+    /// Takes in what has happened since the last round.
+    pub fn update(&mut self, scene: &Scene<'_>, shift: &mut Shift) {
+        self.sight.update(scene, shift);
+        for (block, mask) in shift.left.blocks() {
+            let despawned = scene.bulletin.vacated.mask(block);
+            self.withdraw(
+                scene.tick,
+                Note {
+                    said: Said::Despawned,
+                    block,
+                    mask: mask & despawned,
+                },
+            );
+            self.withdraw(
+                scene.tick,
+                Note {
+                    said: Said::LeftView,
+                    block,
+                    mask: mask & !despawned,
+                },
+            );
+            self.dirty.subtract(block, mask);
+        }
+        shift
+            .entered
+            .shared(&self.sight.wanted)
+            .for_each(|(block, mask)| self.dirty.add(block, mask));
+        self.mark_changes(scene);
+        let detached = scene.bulletin.detached.iter().map(|&(child, parent)| Pin {
+            child,
+            parent,
+            tick: scene.tick,
+        });
+        self.pins.extend(detached);
+        while let Some(id) = self
+            .deadlocked
+            .pop()
+            .filter(|&id| scene.world.store.live(id).is_some())
+        {
+            self.deadlocked.extend(scene.world.relations.children(id));
+            self.withdraw(
+                scene.tick,
+                Note {
+                    said: Said::LeftView,
+                    block: id.slot.block(),
+                    mask: id.slot.bit(),
+                },
+            );
+            self.dirty.add(
+                id.slot.block(),
+                id.slot.bit() & self.sight.wanted.mask(id.slot.block()),
+            );
+        }
+        self.pins.retain(|pin| {
+            self.holdings.is_told(pin.child)
+                && self
+                    .holdings
+                    .base(pin.child)
+                    .is_none_or(|base| base.tick < pin.tick)
+        });
+        if self.missing_count > 0 {
+            self.count_missing(scene.tick);
+        }
+    }
+
+    fn mark_changes(&mut self, scene: &Scene<'_>) {
+        let (bulletin, wanted) = (scene.bulletin, &self.sight.wanted);
+        if let Viewer::Omniscient = self.sight.viewer {
+            return bulletin
+                .any
+                .shared(wanted)
+                .for_each(|(block, mask)| self.dirty.add(block, mask));
+        }
+        bulletin
+            .public
+            .shared(wanted)
+            .for_each(|(block, mask)| self.dirty.add(block, mask));
+        for (block, mask) in bulletin.private.shared(wanted) {
+            for slot in block.slots(mask & !self.dirty.mask(block)) {
+                let (news, lens) = (
+                    bulletin.news[slot.index()],
+                    scene.lens(&self.sight.viewer, slot),
+                );
+                if lens.meets(if lens.meets(Lens::OWNER) {
+                    news.exact
+                } else {
+                    news.published
+                }) {
+                    self.dirty.insert(slot);
+                }
+            }
+        }
+    }
+
+    /// Makes removals due for those of the note's entities that the guest has been told of.
+    fn withdraw(&mut self, tick: TickNumber, note: Note) {
+        if let Some(held) = self.holdings.get_mut(note.block) {
+            let mask = note.mask & held.told & !held.leaving;
+            held.leaving |= mask;
+            self.removals
+                .extend((mask != 0).then_some((tick, Note { mask, ..note })));
+        }
+    }
+
+    fn count_missing(&mut self, tick: TickNumber) {
+        let missing = self
+            .missing
+            .get_or_insert_with(|| self.sight.wanted.clone());
+        let done = |(block, mask): (Block, Mask)| {
+            (
+                block,
+                mask & (self.holdings.acknowledged(block) | !self.sight.wanted.mask(block)),
+            )
+        };
+        missing
+            .blocks()
+            .map(done)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|(block, mask)| missing.subtract(block, mask));
+        self.missing_count = missing.len();
+        if self.missing_count == 0 {
+            (self.missing, self.whole_since) = (None, Some(tick));
+        }
+    }
+
+    /// The dirty entities of a block that nothing stops from being sent.
+    #[inline]
+    pub fn sendable(&self, block: Block, mask: Mask) -> Mask {
+        mask & self.dirty.mask(block) & !self.holdings.leaving(block) & !self.posted.mask(block)
+    }
+
+    /// The earliest tick whose removals must wait for a child's news to arrive.
+    pub fn pinned_from(&self) -> Option<TickNumber> {
+        self.pins
+            .iter()
+            .filter(|pin| self.holdings.is_leaving(pin.parent))
+            .map(|pin| pin.tick)
+            .min()
+    }
+}

@@ -1,0 +1,190 @@
+//! The host's guests: attaching them, their datagrams, and what each of them has.
+
+use super::Authority;
+use super::feed::Feed;
+use super::guest::Guest;
+use super::viewer::Viewer;
+use crate::ids::{EntityId, GuestId, PlayerId};
+use crate::input::Inbox;
+use crate::link::{Channel, Dropped, Link};
+use crate::sync::Traffic;
+use crate::sync::code::header::Stream;
+use crate::time::Time;
+
+/// What QUIC, UDP and IP add to a datagram, as the cap on the uplink counts it.
+const OVERHEAD: usize = 60;
+
+impl Authority {
+    fn guest(&self, id: GuestId) -> Option<&Guest> {
+        self.guests.get(id.0 as usize)?.as_ref()
+    }
+
+    fn guest_mut(&mut self, id: GuestId) -> Option<&mut Guest> {
+        self.guests.get_mut(id.0 as usize)?.as_mut()
+    }
+
+    /// Adds a guest whose machine seats `players`. Only messages flow until its world is started.
+    pub fn attach(&mut self, link: Link, players: &[PlayerId]) -> GuestId {
+        let index = self
+            .guests
+            .iter()
+            .position(Option::is_none)
+            .unwrap_or_else(|| {
+                self.guests.push(None);
+                self.guests.len() - 1
+            });
+        self.guests[index] = Some(Guest::new(link, Inbox::new(players)));
+        GuestId(index as u32)
+    }
+
+    /// Forgets a guest. Its players stay, with neutral input.
+    pub fn detach(&mut self, id: GuestId) -> Option<Link> {
+        let guest = self.guests.get_mut(id.0 as usize)?.take()?;
+        guest
+            .inbox
+            .players()
+            .for_each(|player| self.neutralise(player));
+        while self.guests.pop_if(|last| last.is_none()).is_some() {}
+        Some(guest.link)
+    }
+
+    /// A guest's link.
+    #[inline]
+    pub fn link(&self, id: GuestId) -> Option<&Link> {
+        self.guest(id).map(|guest| &guest.link)
+    }
+
+    /// A guest's link, for messages.
+    #[inline]
+    pub fn link_mut(&mut self, id: GuestId) -> Option<&mut Link> {
+        self.guest_mut(id).map(|guest| &mut guest.link)
+    }
+
+    /// Starts sending a guest the world.
+    pub fn start_world(&mut self, id: GuestId) {
+        if let Some(guest) = self.guest_mut(id) {
+            guest.view.get_or_insert_with(|| {
+                Feed::new(
+                    Stream::VIEW,
+                    Viewer::Players(guest.inbox.players().collect()),
+                )
+            });
+        }
+    }
+
+    /// Starts or stops sending a guest the whole world, beside its own view.
+    pub fn set_heir(&mut self, id: GuestId, heir: bool) {
+        let Some(guest) = self
+            .guest_mut(id)
+            .filter(|guest| guest.legacy.is_some() != heir)
+        else {
+            return;
+        };
+        guest.past_heir_bytes += guest.legacy.take().map_or(0, |feed| feed.bytes);
+        if heir {
+            guest.last_stream.0 += 1;
+            guest.legacy = Some(Box::new(Feed::new(guest.last_stream, Viewer::Omniscient)));
+        }
+    }
+
+    /// Whether an heir holds a whole world.
+    pub fn is_heir_fed(&self, id: GuestId) -> bool {
+        self.guest(id)
+            .and_then(|guest| guest.legacy.as_ref())
+            .is_some_and(|feed| feed.is_whole())
+    }
+
+    /// Whether an heir has acknowledged every change. It takes ticks to get there, even empty ones.
+    pub fn is_heir_current(&self, id: GuestId) -> bool {
+        let unsent = [
+            &self.world.ledger().touched,
+            &self.publisher.bulletin.any,
+            &self.publisher.census.withheld,
+        ];
+        unsent.iter().all(|set| set.is_empty())
+            && self
+                .guest(id)
+                .and_then(|guest| guest.legacy.as_ref())
+                .is_some_and(|feed| feed.is_current())
+    }
+
+    /// Whether a guest is sent an entity. One despawned in the open tick still counts.
+    pub fn sees(&self, id: GuestId, entity: EntityId) -> bool {
+        self.guest(id)
+            .and_then(|guest| guest.view.as_ref())
+            .is_some_and(|feed| self.shows(&feed.sight, entity))
+    }
+
+    /// Whether a guest has acknowledged an entity, or is not going to be sent it.
+    pub fn has_arrived(&self, id: GuestId, entity: EntityId) -> bool {
+        let Some(feed) = self
+            .guest(id)
+            .and_then(|guest| guest.view.as_ref())
+            .filter(|feed| feed.settled.is_some())
+        else {
+            return self.world.store.live(entity).is_none();
+        };
+        self.world.store.live(entity).is_none()
+            || !self.is_new(entity)
+                && (!feed.sight.shows(entity.slot) || feed.holdings.base(entity.slot).is_some())
+    }
+
+    /// What a guest has been sent of the world.
+    pub fn traffic(&self, id: GuestId) -> Traffic {
+        self.guest(id)
+            .map_or_else(Traffic::default, |guest| Traffic {
+                view_bytes: guest.view.as_ref().map_or(0, |feed| feed.bytes),
+                heir_bytes: guest.past_heir_bytes
+                    + guest.legacy.as_ref().map_or(0, |feed| feed.bytes),
+                entities: guest
+                    .view
+                    .as_ref()
+                    .map_or(0, |feed| feed.sight.wanted.len().saturating_sub(1)),
+                waiting: guest.view.as_ref().map_or(0, |feed| feed.queue.len()),
+                late_inputs: guest.inbox.late,
+                rejected_inputs: guest.inbox.rejected,
+            })
+    }
+
+    /// Takes one of a guest's link datagrams.
+    #[inline]
+    pub fn receive(&mut self, id: GuestId, datagram: &[u8], now: Time) -> Result<(), Dropped> {
+        let Some(Some(Guest { link, inbox, .. })) = self.guests.get_mut(id.0 as usize) else {
+            return Ok(());
+        };
+        let result = link.receive(datagram, now, &mut |_, bits| {
+            inbox.read(&self.world, self.ticking, bits)
+        });
+        // Guests have nothing to say on this channel.
+        while link.next_message(Channel::World).is_some() {}
+        result
+    }
+
+    pub(super) fn release_held_packets(&mut self) {
+        for Guest { link, inbox, .. } in self.guests.iter_mut().flatten() {
+            link.release(self.now, &mut |_, bits| {
+                inbox.read(&self.world, false, bits)
+            });
+        }
+    }
+
+    /// Ends the open tick, and hands out every datagram that is ready.
+    pub fn flush(&mut self, now: Time, send: &mut impl FnMut(GuestId, &[u8])) {
+        self.end_tick();
+        let mut bytes = 0;
+        for (guest, id) in self.guests.iter_mut().zip((0..).map(GuestId)) {
+            let Some(guest) = guest else { continue };
+            let mut send = |datagram: &[u8]| {
+                bytes += datagram.len() + OVERHEAD;
+                send(id, datagram);
+            };
+            guest.outbox.drain(&mut send);
+            while guest.link.poll_transmit(&mut self.datagram, now) {
+                send(self.datagram.as_bytes());
+            }
+        }
+        self.uplink
+            .iter_mut()
+            .for_each(|uplink| uplink.spend(bytes));
+    }
+}

@@ -1,0 +1,133 @@
+//! The host's own players: their input, and a view that is filtered as a guest's is.
+
+use super::Scene;
+use super::sight::{Shift, Sight};
+use super::viewer::Viewer;
+use crate::ids::{EntityId, PlayerId, TickNumber};
+use crate::input::{Buffer, Sampler};
+use crate::view::{ChangeLog, ChangedSet};
+use crate::world::World;
+use crate::world::blocks::SlotSet;
+
+#[derive(Debug)]
+pub(super) struct Local {
+    pub inputs: Vec<(PlayerId, Sampler, Buffer)>,
+    pub sight: Sight,
+    pub log: ChangeLog,
+    /// The id that the log knows each slot by, since the store may have moved on.
+    logged: Vec<EntityId>,
+    /// The tick of the last round.
+    pub tick: TickNumber,
+    /// Entities that a new sight may no longer show.
+    inherited: SlotSet,
+}
+
+impl Local {
+    pub fn new(tick: TickNumber) -> Self {
+        let sight = Sight::new(Viewer::Omniscient);
+        Self {
+            inputs: Vec::new(),
+            sight,
+            log: ChangeLog::default(),
+            logged: Vec::new(),
+            tick,
+            inherited: SlotSet::default(),
+        }
+    }
+
+    /// Starts a new sight after the local players have changed. With none, it sees everything.
+    pub fn reseat(&mut self) {
+        self.inherited.extend(&self.sight.wanted);
+        let players = self.inputs.iter().map(|(player, ..)| *player);
+        self.sight = Sight::new(if self.inputs.is_empty() {
+            Viewer::Omniscient
+        } else {
+            Viewer::Players(players.collect())
+        });
+    }
+
+    /// Carries on a guest's log, which knew the entities `known`.
+    pub fn continue_log(&mut self, log: ChangeLog, known: impl Iterator<Item = EntityId>) {
+        self.log = log;
+        for id in known {
+            self.inherited.insert(id.slot);
+            self.remember(id);
+        }
+    }
+
+    fn remember(&mut self, id: EntityId) {
+        self.logged.resize(
+            self.logged.len().max(id.slot.index() + 1),
+            EntityId::default(),
+        );
+        self.logged[id.slot.index()] = id;
+    }
+
+    /// Starts the log with everything that is in view.
+    pub fn watch(&mut self, world: &World) {
+        self.log.watch();
+        self.inherited.clear();
+        for slot in self.sight.wanted.clone().iter() {
+            self.log_spawn(world, world.store.entries[slot.index()].id);
+        }
+    }
+
+    fn log_spawn(&mut self, world: &World, id: EntityId) {
+        self.remember(id);
+        if let Some(row) = world
+            .store
+            .get(id)
+            .and_then(|entry| entry.track.last_live())
+        {
+            self.log
+                .spawned(&world.shapes, id, row, self.sight.viewer.lens(world, row));
+        }
+    }
+
+    pub fn update(&mut self, scene: &Scene<'_>, shift: &mut Shift) {
+        self.sight.update(scene, shift);
+        let (world, last) = (scene.world, std::mem::replace(&mut self.tick, scene.tick));
+        let inherited = std::mem::take(&mut self.inherited);
+        if !self.log.is_watched() {
+            return;
+        }
+        for slot in inherited.iter().chain(shift.left.iter()) {
+            let id = self.logged[slot.index()];
+            match world
+                .store
+                .live(id)
+                .filter(|_| inherited.contains(slot) && self.sight.shows(slot))
+            {
+                Some(row) => {
+                    shift.entered.remove(slot);
+                    self.log.changed(
+                        id,
+                        ChangedSet::all(&world.shapes, row, self.sight.viewer.lens(world, row)),
+                    );
+                }
+                None => self.log.removed(id, world.store.live(id).is_none()),
+            }
+        }
+        for (block, mask) in scene.bulletin.touched.shared(&self.sight.wanted) {
+            for entry in block
+                .slots(mask & !shift.entered.mask(block))
+                .map(|slot| &world.store.entries[slot.index()])
+            {
+                if let Some((old, new)) = entry.track.at(last).zip(entry.track.live()) {
+                    let viewer = &self.sight.viewer;
+                    self.log.changed(
+                        entry.id,
+                        ChangedSet::seen(
+                            &world.shapes,
+                            (old, viewer.lens(world, old)),
+                            (new, viewer.lens(world, new)),
+                        ),
+                    );
+                }
+            }
+        }
+        for slot in shift.entered.iter() {
+            self.log_spawn(world, world.store.entries[slot.index()].id);
+        }
+    }
+}

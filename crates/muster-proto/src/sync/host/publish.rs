@@ -1,0 +1,351 @@
+//! Ends a tick: works out, once for all guests, what changed and whom it concerns.
+
+use std::array::from_fn;
+
+use super::fit::{self, Truth};
+use super::threads::Threads;
+use crate::ids::{Slot, TickNumber};
+use crate::protocol::builtin::Policy;
+use crate::protocol::{ComponentId, Lens, Registry};
+use crate::world::blocks::{Block, SlotSet};
+use crate::world::curve;
+use crate::world::ledger::Note;
+use crate::world::shape::{ShapeId, Shapes};
+use crate::world::store::Entry;
+use crate::world::track::{Blobs, Sample, Stamp};
+use crate::world::{Visibility, World};
+
+/// The audiences that one entity's news concerns.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct News {
+    /// In the true rows, which the owner gets.
+    pub exact: Lens,
+    /// In the rows that everyone else gets.
+    pub published: Lens,
+}
+
+/// What has happened since the world was last sent.
+#[derive(Debug, Default)]
+pub(super) struct Bulletin {
+    /// Changed in any way.
+    pub touched: SlotSet,
+    /// Changed for everyone who sees it.
+    pub public: SlotSet,
+    /// Changed for some viewers only; `news` says which.
+    pub private: SlotSet,
+    /// Changed for an heir.
+    pub any: SlotSet,
+    /// Who sees these must be judged again.
+    pub restructured: SlotSet,
+    /// The entity that was in these slots is gone.
+    pub vacated: SlotSet,
+    pub news: Vec<News>,
+    pub detached: Vec<(Slot, Slot)>,
+}
+
+impl Bulletin {
+    pub fn clear(&mut self) {
+        self.private
+            .iter()
+            .for_each(|slot| self.news[slot.index()] = News::default());
+        let Self {
+            touched,
+            public,
+            private,
+            any,
+            restructured,
+            vacated,
+            ..
+        } = self;
+        [touched, public, private, any, restructured, vacated]
+            .into_iter()
+            .for_each(SlotSet::clear);
+        self.detached.clear();
+    }
+}
+
+/// Standing facts about entities, as sets, so that most need no look of their own for each guest.
+#[derive(Debug, Default)]
+pub(super) struct Census {
+    pub alive: SlotSet,
+    /// Not everyone who is near enough sees these.
+    pub ruled: SlotSet,
+    /// Not everyone who sees these is sent the same.
+    pub personal: SlotSet,
+    pub smooth: SlotSet,
+    /// These have rows of their own for everyone but the owner.
+    derived: SlotSet,
+    /// These can have news in a tick that does not touch them: a curve runs on, or a value waits
+    /// for its turn.
+    pub restless: SlotSet,
+    /// Of those, the ones with a value that waits.
+    pub withheld: SlotSet,
+}
+
+/// What became of one derived entity in this tick.
+#[derive(Clone, Copy, Debug, Default)]
+struct Outcome {
+    news: Lens,
+    gliding: bool,
+    withheld: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Publisher {
+    pub bulletin: Bulletin,
+    pub census: Census,
+    due: SlotSet,
+    outcomes: Vec<Outcome>,
+    family: Vec<crate::ids::EntityId>,
+    /// One row in the making for each thread.
+    rows: Vec<Vec<i32>>,
+}
+
+impl Publisher {
+    pub fn publish(&mut self, world: &mut World, threads: &Threads) {
+        self.bulletin
+            .news
+            .resize(world.store.entries.len(), News::default());
+        self.take_census(world);
+        self.derive_rows(world, threads);
+        let (ledger, bulletin) = (world.side.ledger_mut(), &mut self.bulletin);
+        bulletin.touched.extend(&ledger.touched);
+        bulletin.vacated.extend(&ledger.vacated);
+        bulletin.detached.append(&mut ledger.detached);
+        ledger.touched.extend(&self.due);
+        for (block, mask) in ledger.touched.blocks() {
+            let (derived, personal) = (self.due.mask(block), self.census.personal.mask(block));
+            let (mut public, mut any) = (0, 0);
+            for slot in block.slots(mask) {
+                let exact = std::mem::take(&mut ledger.notes[slot.index()].touched);
+                let published = if derived & slot.bit() != 0 {
+                    self.outcomes[slot.index()].news
+                } else {
+                    exact
+                };
+                public |= u64::from(published.meets(Lens::EVERYONE)) * slot.bit();
+                any |= u64::from(published != Lens::NONE) * slot.bit();
+                if personal & slot.bit() != 0 {
+                    let news = &mut bulletin.news[slot.index()];
+                    *news = News {
+                        exact: news.exact | exact,
+                        published: news.published | published,
+                    };
+                }
+            }
+            bulletin.public.add(block, public);
+            bulletin.any.add(block, any);
+            bulletin.private.add(block, mask & personal);
+        }
+        [
+            &mut ledger.touched,
+            &mut ledger.restructured,
+            &mut ledger.vacated,
+        ]
+        .into_iter()
+        .for_each(SlotSet::clear);
+    }
+
+    /// Files each restructured entity, and all below it, in the standing sets.
+    fn take_census(&mut self, world: &World) {
+        let census = &mut self.census;
+        for slot in world.ledger().restructured.iter() {
+            self.family.clear();
+            world
+                .relations
+                .subtree(world.store.entries[slot.index()].id, &mut self.family);
+            self.family
+                .iter()
+                .for_each(|member| self.bulletin.restructured.insert(member.slot));
+            let row = world.store.entries[slot.index()].track.live();
+            let shape = &world.shapes[row.map_or(ShapeId::GONE, Sample::shape)];
+            let has = |component| shape.part(component).is_some();
+            let policy = row.and_then(|row| world.shapes.read::<Policy>(row, ComponentId::POLICY));
+            let limited =
+                policy.is_some_and(|policy| matches!(policy.visibility, Visibility::Only(_)));
+            census.alive.set(slot, row.is_some());
+            census.ruled.set(
+                slot,
+                limited || has(ComponentId::PARENT) || has(ComponentId::HIDDEN_FROM),
+            );
+            census.personal.set(
+                slot,
+                has(ComponentId::OWNER) || shape.audiences.meets(Lens::TEAM | Lens::CHOSEN),
+            );
+            census.smooth.set(
+                slot,
+                shape
+                    .published
+                    .is_some_and(|published| world.shapes[published].smooth),
+            );
+            let published = world.store.entries[slot.index()]
+                .published
+                .as_ref()
+                .is_some_and(|track| track.len() > 0);
+            census
+                .derived
+                .set(slot, shape.published.is_some() || published);
+        }
+    }
+
+    fn derive_rows(&mut self, world: &mut World, threads: &Threads) {
+        self.due.clear();
+        self.due.extend(&self.census.restless);
+        let World {
+            store,
+            shapes,
+            registry,
+            side,
+            now,
+            ..
+        } = world;
+        let ledger = side.ledger_mut();
+        ledger
+            .touched
+            .shared(&self.census.derived)
+            .for_each(|(block, mask)| self.due.add(block, mask));
+        let Some((last, _)) = self.due.blocks().last() else {
+            return;
+        };
+        self.outcomes
+            .resize(store.entries.len(), Outcome::default());
+        self.rows.resize_with(threads.count(), Vec::new);
+        let (deriver, due, notes) = (
+            Deriver {
+                shapes,
+                registry,
+                tick: *now,
+            },
+            &self.due,
+            &ledger.notes,
+        );
+        let blocks = (last.index() + 1).div_ceil(threads.count());
+        let shares = store
+            .entries
+            .chunks_mut(blocks * 64)
+            .zip(self.outcomes.chunks_mut(blocks * 64))
+            .zip(&mut self.rows);
+        threads.run(shares.enumerate(), |(share, ((entries, outcomes), row))| {
+            let first = share * blocks;
+            for block in (first..first + blocks).map(|block| Block(block as u32)) {
+                for slot in block.slots(due.mask(block)) {
+                    let index = slot.index() - first * 64;
+                    outcomes[index] = deriver.derive(&mut entries[index], notes[slot.index()], row);
+                }
+            }
+        });
+        for (block, mask) in self.due.blocks() {
+            let those = |test: fn(&Outcome) -> bool| {
+                block.slots(mask).fold(0, |all, slot| {
+                    all | (u64::from(test(&self.outcomes[slot.index()])) * slot.bit())
+                })
+            };
+            let withheld = those(|outcome| outcome.withheld);
+            for (set, members) in [
+                (
+                    &mut self.census.restless,
+                    withheld | those(|outcome| outcome.gliding),
+                ),
+                (&mut self.census.withheld, withheld),
+            ] {
+                set.subtract(block, mask);
+                set.add(block, members);
+            }
+        }
+    }
+}
+
+/// Makes the rows that everyone but the owner is sent.
+struct Deriver<'a> {
+    shapes: &'a Shapes,
+    registry: &'a Registry,
+    tick: TickNumber,
+}
+
+impl Deriver<'_> {
+    #[inline]
+    fn derive(&self, entry: &mut Entry, note: Note, row: &mut Vec<i32>) -> Outcome {
+        let (tick, keep) = (self.tick, self.tick - self.registry.horizon());
+        let published = entry.published.get_or_insert_default();
+        let Some((truth, shape_id)) = entry
+            .track
+            .live()
+            .and_then(|truth| Some((truth, self.shapes[truth.shape()].published?)))
+        else {
+            match entry.track.live() {
+                Some(_) => published.clear(),
+                None => published.put(Stamp::new(tick, ShapeId::GONE), &[], None, keep),
+            }
+            return Outcome {
+                news: note.touched,
+                ..Outcome::default()
+            };
+        };
+        let shape = &self.shapes[shape_id];
+        let old = published.live().filter(|_| note.since < tick);
+        row.clear();
+        match old {
+            Some(old) => row.extend_from_slice(&old.lanes[..shape.plan.lanes]),
+            None => row.resize(shape.plan.lanes, 0),
+        }
+        let mut outcome = Outcome {
+            news: Lens::ALL.when(old.is_none()),
+            ..Outcome::default()
+        };
+        let mut blobs: Blobs = old.unwrap_or(truth).blobs.clone();
+        for (true_part, part) in self.shapes[truth.shape()].parts.iter().zip(&shape.parts) {
+            let component = self.registry.component(part.component);
+            let (now, lanes) = (
+                &truth.lanes[true_part.at..][..true_part.lanes],
+                &mut row[part.at..][..part.lanes],
+            );
+            let due = old.is_none()
+                || component.interval == 1
+                || (tick.0 + u64::from(entry.id.slot.0)).is_multiple_of(component.interval);
+            let mut differs = false;
+            for lane in component
+                .smooth
+                .exact
+                .iter()
+                .flat_map(|exact| exact.place.range())
+            {
+                differs |= lanes[lane] != now[lane];
+                lanes[lane] = if due { now[lane] } else { lanes[lane] };
+            }
+            for each in &component.smooth.curves {
+                let strayed = old.is_none() || !fit::holds(each, lanes, now, tick);
+                if strayed && due {
+                    let earlier = from_fn(|back| {
+                        let row = entry
+                            .track
+                            .at(tick - (back as u64 + 1))
+                            .filter(|&row| self.shapes.is_continuous(row, truth))?;
+                        self.shapes.lanes(row, part.component)
+                    });
+                    fit::fit(each, &Truth { tick, now, earlier }, old.is_some(), lanes);
+                }
+                differs |= strayed;
+                outcome.gliding |= !curve::is_still(each, lanes);
+            }
+            if let (Some((index, _)), Some(new), Some(all)) =
+                (part.blob, truth.blob_of(true_part), &mut blobs)
+                && (old.is_none() && shape.throttled || !all[index].same(new))
+            {
+                differs = true;
+                if due {
+                    // A withheld blob is new to its viewers only now.
+                    std::sync::Arc::make_mut(all)[index] = crate::world::track::Blob {
+                        changed: tick,
+                        ..new.clone()
+                    };
+                }
+            }
+            outcome.news |= part.audience.when(differs && due);
+            outcome.withheld |= differs && !due;
+        }
+        if outcome.news != Lens::NONE {
+            published.put(Stamp::new(tick, shape_id), row, blobs, keep);
+        }
+        outcome
+    }
+}

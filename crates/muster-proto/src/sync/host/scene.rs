@@ -1,0 +1,94 @@
+//! What every guest's share of a round reads, and none changes.
+
+use super::atlas::Atlas;
+use super::feed::Feed;
+use super::publish::{Bulletin, Census};
+use super::viewer::Viewer;
+use crate::ids::{Slot, TickNumber};
+use crate::protocol::Lens;
+use crate::sync::code::creation::Subject;
+use crate::time::Time;
+use crate::world::World;
+use crate::world::ledger::Note;
+use crate::world::track::Track;
+
+pub(super) struct Scene<'a> {
+    pub world: &'a World,
+    pub notes: &'a [Note],
+    pub bulletin: &'a Bulletin,
+    pub census: &'a Census,
+    pub atlas: &'a Atlas,
+    pub tick: TickNumber,
+    pub horizon: u64,
+    /// Counts the times that the world has been sent.
+    pub round: u64,
+    pub now: Time,
+}
+
+impl Scene<'_> {
+    /// Whether a lens is an owner's, who gets the true rows.
+    #[inline]
+    pub fn is_exact(lens: Lens) -> bool {
+        lens.meets(Lens::OWNER) && !lens.meets(Lens::HOST)
+    }
+
+    /// The rows that are sent through `lens`.
+    #[inline]
+    pub fn track(&self, slot: Slot, lens: Lens) -> &Track {
+        let entry = &self.world.store.entries[slot.index()];
+        entry
+            .published
+            .as_deref()
+            .filter(|published| published.len() > 0 && !Self::is_exact(lens))
+            .unwrap_or(&entry.track)
+    }
+
+    /// A living entity as it is sent through `lens`.
+    #[inline]
+    pub fn subject(&self, slot: Slot, lens: Lens) -> Subject<'_> {
+        let row = self
+            .track(slot, lens)
+            .get(0)
+            .expect("an entity has a row from its spawn on");
+        Subject {
+            id: self.world.store.entries[slot.index()].id,
+            row,
+            lens,
+        }
+    }
+
+    /// The bits of an entity's blobs that a guest lacks, if it has the row of `held`.
+    #[inline]
+    pub fn unsent_blob_bits(&self, slot: Slot, lens: Lens, held: Option<TickNumber>) -> usize {
+        let row = self.subject(slot, lens).row;
+        let parts = self.world.shapes[row.shape()]
+            .parts
+            .iter()
+            .take_while(|_| row.blobs.is_some());
+        let blobs = parts
+            .filter(|part| part.audience.meets(lens))
+            .filter_map(|part| row.blob_of(part));
+        blobs
+            .filter(|blob| held.is_none_or(|held| blob.changed > held))
+            .map(|blob| 8 * blob.bytes.len())
+            .sum()
+    }
+
+    #[inline]
+    pub fn lens(&self, viewer: &Viewer, slot: Slot) -> Lens {
+        let row = self
+            .census
+            .personal
+            .contains(slot)
+            .then(|| self.world.store.entries[slot.index()].track.live())
+            .flatten();
+        row.map_or(viewer.common_lens(), |row| viewer.lens(self.world, row))
+    }
+
+    /// The tick that a feed's changes are against, unless that is further back than a guest keeps.
+    #[inline]
+    pub fn baseline(&self, feed: &Feed) -> Option<TickNumber> {
+        feed.settled
+            .filter(|&settled| self.tick.since(settled) <= self.horizon)
+    }
+}

@@ -1,0 +1,204 @@
+//! Chooses what one guest is sent this round, and finds or makes its bits.
+
+use super::Scene;
+use super::cache::{Cache, MAX_RECORD_BITS, Stretch};
+use super::feed::Feed;
+use crate::ids::{EntityId, Slot};
+use crate::protocol::Lens;
+use crate::sync::code::MAX_ORDER;
+use crate::wire::width;
+use crate::world::blocks::{Block, Mask, SlotSet};
+
+/// A block with fewer changes than this is not worth sharing as a run.
+const MIN_RUN: u32 = 4;
+/// The guest's own entities may take this much even when the budget has nothing left.
+const OWN_BITS: usize = 200 * 8;
+/// A rough cost of naming an entity.
+const ID_BITS: usize = 12;
+
+/// What one guest is sent in one round.
+#[derive(Debug, Default)]
+pub(super) struct Selection {
+    pub creations: Vec<Slot>,
+    /// In the order of their slots.
+    pub changes: Vec<Stretch>,
+    /// The order of the code for the gaps between changes.
+    pub order: u32,
+    /// The guest's own entities that it has not acknowledged as they are now.
+    pub own: Vec<Slot>,
+    candidates: Vec<(Block, Mask)>,
+    chosen: SlotSet,
+}
+
+impl Selection {
+    /// Selects about `budget` bits.
+    pub fn choose(
+        &mut self,
+        feed: &mut Feed,
+        scene: &Scene<'_>,
+        cache: &mut Cache,
+        owned: &[EntityId],
+        budget: usize,
+    ) {
+        // The guest checks its prediction against every tick, so these go again until acknowledged.
+        self.own.clear();
+        for slot in owned
+            .iter()
+            .map(|id| id.slot)
+            .filter(|&slot| feed.sight.shows(slot))
+        {
+            let newest = scene.track(slot, Lens::OWNER).get(0).map(|row| row.tick());
+            if feed.holdings.base(slot).map(|base| base.tick) < newest
+                && !feed.posted.contains(slot)
+            {
+                feed.dirty.insert(slot);
+                self.own.push(slot);
+            }
+        }
+        self.candidates.clear();
+        for (block, mask) in feed.dirty.blocks() {
+            // Far entities take turns by block, so that guests still share runs.
+            let resting = match (scene.round + u64::from(block.0)).is_multiple_of(2) {
+                true => 0,
+                false => {
+                    feed.sight.far.mask(block)
+                        & !scene.census.smooth.mask(block)
+                        & feed.holdings.get(block).map_or(0, |held| held.told)
+                }
+            };
+            let mask = feed.sendable(block, mask & !resting & !feed.queue.members.mask(block));
+            self.candidates.extend((mask != 0).then_some((block, mask)));
+        }
+        if feed.queue.len() > 0 || !self.encode(feed, scene, cache, budget) {
+            self.ration(feed, scene, cache, budget);
+            self.encode(feed, scene, cache, usize::MAX);
+        }
+    }
+
+    /// Narrows the candidates to what the budget allows, and queues the rest.
+    fn ration(&mut self, feed: &mut Feed, scene: &Scene<'_>, cache: &mut Cache, budget: usize) {
+        self.chosen.clear();
+        let mut spent = 0;
+        for &slot in &self.own {
+            if spent < budget.max(OWN_BITS) && feed.sendable(slot.block(), slot.bit()) != 0 {
+                spent += cost(feed, scene, cache, slot);
+                self.chosen.insert(slot);
+            }
+        }
+        let waiting = self
+            .candidates
+            .iter()
+            .flat_map(|&(block, mask)| block.slots(mask & !self.chosen.mask(block)));
+        feed.queue.extend(
+            scene,
+            &feed.sight,
+            waiting.map(|slot| (slot, !feed.holdings.is_told(slot))),
+        );
+        while spent < budget
+            && let Some(slot) = feed.queue.pop()
+        {
+            if feed.sendable(slot.block(), slot.bit()) != 0 && !self.chosen.contains(slot) {
+                spent += cost(feed, scene, cache, slot);
+                self.chosen.insert(slot);
+            }
+        }
+        self.candidates.clear();
+        self.candidates.extend(self.chosen.blocks());
+    }
+
+    /// Sorts the candidates into creations and changes. False, as soon as that is known, if they
+    /// take more than `budget` bits.
+    fn encode(&mut self, feed: &Feed, scene: &Scene<'_>, cache: &mut Cache, budget: usize) -> bool {
+        self.creations.clear();
+        self.changes.clear();
+        self.order = self.gap_order();
+        let (viewer, mut bits) = (&feed.sight.viewer, 0);
+        let (common, has_baseline) = (viewer.common_lens(), scene.baseline(feed).is_some());
+        for &(block, mask) in &self.candidates {
+            let (first, mut changed) = (self.changes.len(), 0);
+            if let Some(held) = feed.holdings.get(block).filter(|_| has_baseline) {
+                let alike = || {
+                    block
+                        .slots(mask & scene.census.personal.mask(block))
+                        .all(|slot| scene.lens(viewer, slot) == common)
+                };
+                if mask & (mask - 1) != 0 && mask.count_ones() >= MIN_RUN && alike() {
+                    self.changes.extend(
+                        Some(cache.run(scene, block, mask, common, self.order, &held.cohorts))
+                            .filter(|run| run.mask != 0),
+                    );
+                } else {
+                    for slot in block.slots(mask) {
+                        let record = held.base(slot).and_then(|base| {
+                            cache.change(scene, slot, scene.lens(viewer, slot), base)
+                        });
+                        self.changes
+                            .extend(record.map(|record| cache.single(slot, record)));
+                    }
+                }
+            }
+            for stretch in &self.changes[first..] {
+                let (first, last) = (
+                    cache.members[stretch.members.start as usize],
+                    cache.members[stretch.members.end as usize - 1],
+                );
+                bits += (last.end - first.start) as usize + ID_BITS;
+                changed |= stretch.mask;
+            }
+            for slot in block.slots(mask & !changed) {
+                bits += creation_cost(scene, slot);
+                self.creations.push(slot);
+            }
+            if bits > budget {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The order that suits the mean gap between the candidates.
+    fn gap_order(&self) -> u32 {
+        let count: u32 = self
+            .candidates
+            .iter()
+            .map(|(_, mask)| mask.count_ones())
+            .sum();
+        let end = |&(block, mask): &(Block, Mask)| block.0 * 64 + width(mask);
+        let start = |&(block, mask): &(Block, Mask)| block.0 * 64 + mask.trailing_zeros();
+        let span = self.candidates.last().map_or(0, end)
+            - self
+                .candidates
+                .first()
+                .filter(|_| count > 1)
+                .map_or(0, start);
+        width(((span - count.min(span)) / count.max(1)).into())
+            .saturating_sub(1)
+            .min(MAX_ORDER)
+    }
+}
+
+/// About how many bits an entity takes.
+fn cost(feed: &Feed, scene: &Scene<'_>, cache: &mut Cache, slot: Slot) -> usize {
+    let base = feed
+        .holdings
+        .base(slot)
+        .filter(|_| scene.baseline(feed).is_some());
+    match base
+        .and_then(|base| cache.change(scene, slot, scene.lens(&feed.sight.viewer, slot), base))
+    {
+        Some(record) => cache.record(record).bits.len() + ID_BITS / 2,
+        None => creation_cost(scene, slot),
+    }
+}
+
+/// At most how many bits of a packet an entity's creation takes. The link budgets for parcels itself.
+#[inline]
+fn creation_cost(scene: &Scene<'_>, slot: Slot) -> usize {
+    let row = scene.subject(slot, Lens::EVERYONE).row;
+    let blobs = row
+        .blobs
+        .iter()
+        .flat_map(|blobs| blobs.iter())
+        .map(|blob| 8 * blob.bytes.len() + 16);
+    (scene.world.shapes[row.shape()].creation_bits + blobs.sum::<usize>()).min(MAX_RECORD_BITS)
+}

@@ -1,0 +1,271 @@
+//! Which entities one viewer should hold.
+
+use super::Scene;
+use super::atlas::{self, root};
+use super::grid::{Point, squared_distance};
+use super::viewer::Viewer;
+use crate::ids::{EntityId, Slot};
+use crate::protocol::{ComponentId, Radii};
+use crate::world::World;
+use crate::world::blocks::SlotSet;
+
+/// How a sight changed in one round, and room to work that out. A slot whose entity was replaced
+/// has both left and entered.
+#[derive(Debug, Default)]
+pub(super) struct Shift {
+    pub entered: SlotSet,
+    pub left: SlotSet,
+    /// The entities that the viewer's players own.
+    pub owned: Vec<EntityId>,
+    in_range: SlotSet,
+    doubtful: Vec<Slot>,
+    family: Vec<EntityId>,
+    eyes: Vec<Point>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Sight {
+    pub viewer: Viewer,
+    pub(super) wanted: SlotSet,
+    /// Wanted entities that are beyond the distance for full rate.
+    pub(super) far: SlotSet,
+    pub(super) eyes: Vec<Point>,
+    /// Entities that the atlas says may have come or gone.
+    pub(super) alerts: Vec<Slot>,
+    started: bool,
+}
+
+impl Sight {
+    pub fn new(viewer: Viewer) -> Self {
+        Self {
+            viewer,
+            wanted: SlotSet::default(),
+            far: SlotSet::default(),
+            eyes: Vec::new(),
+            alerts: Vec::new(),
+            started: false,
+        }
+    }
+
+    #[inline]
+    pub fn shows(&self, slot: Slot) -> bool {
+        self.wanted.contains(slot)
+    }
+
+    /// The squared distance from the nearest eye.
+    #[inline]
+    pub(super) fn distance(&self, point: Point) -> f32 {
+        self.eyes
+            .iter()
+            .map(|&eye| squared_distance(eye, point))
+            .fold(f32::INFINITY, f32::min)
+    }
+
+    /// Whether an entity that the last round knew nothing of is going to be shown.
+    pub(super) fn foresees(&self, world: &World, radii: Option<Radii>, id: EntityId) -> bool {
+        let root = root(world, id);
+        let owned = world
+            .store
+            .live(root)
+            .is_some_and(|row| self.viewer.owns(world, row));
+        let place =
+            atlas::locate(world, root.slot).filter(|_| !owned && atlas::is_bounded(world, root));
+        let near = radii
+            .zip(place)
+            .is_none_or(|(radii, place)| self.distance(place) <= radii.enter.powi(2));
+        near && self.viewer.is_admitted(world, id)
+    }
+
+    pub(super) fn update(&mut self, scene: &Scene<'_>, shift: &mut Shift) {
+        shift.entered.clear();
+        shift.left.clear();
+        shift.owned.clear();
+        shift.owned.extend(
+            self.viewer
+                .players()
+                .iter()
+                .flat_map(|&player| scene.world.relations.owned_by(player)),
+        );
+        let eyes_moved = self.look(scene, shift);
+        let unsettled = if std::mem::replace(&mut self.started, true) {
+            &scene.bulletin.restructured
+        } else {
+            &scene.census.alive
+        };
+        for (block, mask) in scene.bulletin.vacated.blocks() {
+            shift.left.add(block, mask & self.wanted.mask(block));
+            self.wanted.subtract(block, mask);
+            self.far.subtract(block, mask);
+        }
+        for (block, mask) in unsettled.blocks() {
+            let (mask, wanted) = (
+                mask & scene.census.alive.mask(block),
+                self.wanted.mask(block),
+            );
+            let (local, ruled) = match self.viewer {
+                Viewer::Players(_) => (
+                    scene.atlas.local.mask(block),
+                    scene.census.ruled.mask(block),
+                ),
+                Viewer::Omniscient => (0, 0),
+            };
+            let plain = mask & !local & !ruled;
+            shift.entered.add(block, plain & !wanted);
+            self.wanted.add(block, plain);
+            self.far.subtract(block, plain);
+            // The atlas alerts those who are near a local entity, so it is looked at here only if it is held.
+            block
+                .slots(mask & (ruled & !local | local & wanted))
+                .for_each(|slot| self.judge(scene, slot, shift));
+        }
+        shift.doubtful.append(&mut self.alerts);
+        shift.doubtful.extend(
+            shift
+                .owned
+                .iter()
+                .map(|id| id.slot)
+                .filter(|&slot| !self.wanted.contains(slot)),
+        );
+        if let Some(radii) = scene.atlas.radii.filter(|_| eyes_moved) {
+            self.survey(scene, radii, shift);
+        }
+        while let Some(slot) = shift.doubtful.pop() {
+            scene.world.relations.subtree(
+                root(scene.world, scene.world.store.entries[slot.index()].id),
+                &mut shift.family,
+            );
+            while let Some(member) = shift.family.pop() {
+                self.judge(scene, member.slot, shift);
+            }
+        }
+    }
+
+    /// Places the eyes, and says whether they moved.
+    fn look(&mut self, scene: &Scene<'_>, shift: &mut Shift) -> bool {
+        let world = scene.world;
+        if world.registry.interest.is_none() {
+            return false;
+        }
+        shift.eyes.clear();
+        let slack = scene.atlas.radii.map_or(0.0, |radii| radii.slack.powi(2));
+        for &player in self.viewer.players() {
+            if let Some(viewpoint) = world
+                .players
+                .get(&player)
+                .and_then(|player| player.viewpoint)
+            {
+                let anchor = self
+                    .eyes
+                    .iter()
+                    .find(|&&eye| squared_distance(eye, viewpoint) <= slack);
+                shift.eyes.push(*anchor.unwrap_or(&viewpoint));
+                continue;
+            }
+            let owned = shift
+                .owned
+                .iter()
+                .filter_map(|&id| Some((id, world.store.live(id)?)));
+            let owned = owned.filter(|&(_, row)| world.shapes.owner(row) == Some(player));
+            // What the rules spawned for the player in passing, such as bullets, does not see. Failing
+            // anything that was handed over, the oldest of those does.
+            let (mut oldest, first) = (None, shift.eyes.len());
+            for (id, row) in owned {
+                let Some(eye) = scene.atlas.anchor(root(world, id).slot) else {
+                    continue;
+                };
+                match world.shapes.lanes(row, ComponentId::ORIGIN) {
+                    None if shift.eyes.last() != Some(&eye) || shift.eyes.len() == first => {
+                        shift.eyes.push(eye)
+                    }
+                    Some(_)
+                        if oldest.is_none_or(|(born, _)| world.ledger().born(id.slot) < born) =>
+                    {
+                        oldest = Some((world.ledger().born(id.slot), eye))
+                    }
+                    _ => {}
+                }
+            }
+            shift.eyes.extend(
+                oldest
+                    .filter(|_| shift.eyes.len() == first)
+                    .map(|(_, eye)| eye),
+            );
+        }
+        let moved = !shift.eyes.is_empty() && shift.eyes != self.eyes;
+        if moved {
+            self.eyes.clone_from(&shift.eyes);
+        }
+        moved
+    }
+
+    /// After the eyes have moved, finds every entity that may have come, gone or changed its rate.
+    fn survey(&self, scene: &Scene<'_>, radii: Radii, shift: &mut Shift) {
+        shift.in_range.clear();
+        let (enter, full_rate) = (radii.enter.powi(2), radii.full_rate.powi(2));
+        for &eye in &self.eyes {
+            scene
+                .atlas
+                .entities
+                .near(eye, radii.leave, |_, slot, distance| {
+                    shift.in_range.insert(slot);
+                    let doubtful = if self.wanted.contains(slot) {
+                        self.far.contains(slot) != (distance > full_rate)
+                    } else {
+                        distance <= enter
+                    };
+                    if doubtful {
+                        shift.doubtful.push(slot);
+                    }
+                });
+        }
+        for (block, mask) in self.wanted.shared(&scene.atlas.bounded) {
+            shift
+                .doubtful
+                .extend(block.slots(mask & !shift.in_range.mask(block)));
+        }
+    }
+
+    /// Decides about one entity.
+    fn judge(&mut self, scene: &Scene<'_>, slot: Slot, shift: &mut Shift) {
+        let (world, id) = (scene.world, scene.world.store.entries[slot.index()].id);
+        let ruled = scene.census.ruled.contains(slot);
+        let root = if ruled { root(world, id) } else { id };
+        let owned = || {
+            scene.census.personal.contains(root.slot)
+                && world
+                    .store
+                    .live(root)
+                    .is_some_and(|row| self.viewer.owns(world, row))
+        };
+        let (near, far) = match scene.atlas.radii.zip(scene.atlas.anchor(root.slot)) {
+            Some((radii, anchor)) if scene.atlas.bounded.contains(root.slot) && !owned() => {
+                let (distance, reach) = (
+                    self.distance(anchor),
+                    if self.wanted.contains(root.slot) {
+                        radii.leave
+                    } else {
+                        radii.enter
+                    },
+                );
+                (
+                    distance <= reach.powi(2),
+                    distance > radii.full_rate.powi(2),
+                )
+            }
+            _ => (true, false),
+        };
+        let shown = near
+            && scene.census.alive.contains(slot)
+            && (!ruled || self.viewer.is_admitted(world, id));
+        if shown != self.wanted.contains(slot) {
+            self.wanted.set(slot, shown);
+            if shown {
+                &mut shift.entered
+            } else {
+                &mut shift.left
+            }
+            .insert(slot);
+        }
+        self.far.set(slot, shown && far);
+    }
+}

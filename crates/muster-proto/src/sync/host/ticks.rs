@@ -1,0 +1,160 @@
+//! The host's clock: when ticks run, and the round of sending that follows them.
+
+use std::time::Duration;
+
+use super::atlas::Watcher;
+use super::{Authority, Scene};
+use crate::sync::WorldEvent;
+use crate::time::Time;
+
+/// A host that is further behind than this lets the missed ticks go.
+const MAX_CATCH_UP: Duration = Duration::from_millis(250);
+/// The host's own players among the watchers.
+const LOCAL: Watcher = Watcher::MAX;
+
+impl Authority {
+    /// Moves the clock on.
+    pub fn update(&mut self, now: Time) {
+        self.end_tick();
+        self.now = now;
+        if now.since(self.due) > MAX_CATCH_UP.max(2 * self.world.registry.tick_length()) {
+            self.due = now;
+        }
+        self.release_held_packets();
+    }
+
+    /// When the next tick is due, or a link has work.
+    pub fn next_deadline(&self) -> Time {
+        self.guests
+            .iter()
+            .flatten()
+            .map(|guest| guest.link.next_deadline())
+            .fold(self.due, Time::min)
+    }
+
+    /// Ends the open tick, and opens the next if it is due.
+    pub fn begin_tick(&mut self) -> bool {
+        self.end_tick();
+        if self.now < self.due {
+            return false;
+        }
+        self.due += self.world.registry.tick_length();
+        self.ticking = true;
+        self.world.spawned_for.clear();
+        let world = &mut self.world.0;
+        for (player, sampler, buffer) in &mut self.local.inputs {
+            if let Some(frame) = sampler.sample(&world.registry, world.now) {
+                buffer.accept(std::slice::from_ref(&frame), world.now);
+                buffer.deliver(
+                    world,
+                    *player,
+                    0.0..=if self.config.max_rewind.is_zero() {
+                        0.0
+                    } else {
+                        3.0
+                    },
+                );
+            }
+        }
+        for guest in self.guests.iter_mut().flatten() {
+            guest
+                .inbox
+                .deliver(world, &guest.link, self.config.max_rewind);
+        }
+        true
+    }
+
+    /// Ends the open tick, if there is one, and writes its packets.
+    pub fn end_tick(&mut self) {
+        if std::mem::take(&mut self.ticking) {
+            let (waited, interval) = (
+                self.world.now.since(self.local.tick),
+                self.world.registry.send_interval(),
+            );
+            // When catching up, only the last tick is sent.
+            self.commit(waited >= interval && (self.now < self.due || waited > interval));
+        }
+    }
+
+    pub(super) fn commit(&mut self, send: bool) {
+        self.publisher.publish(&mut self.world, &self.threads);
+        if send {
+            self.round();
+        }
+        self.world.now = self.world.now + 1;
+    }
+
+    fn round(&mut self) {
+        self.update_atlas();
+        let round = self.world.registry.tick_length() * self.world.registry.send_interval() as u32;
+        let demands = self.guests.iter().flatten().map(|guest| guest.demand);
+        let allowance = self.uplink.as_mut().map_or(usize::MAX, |uplink| {
+            uplink.allowance(self.now, round, demands)
+        });
+        let scene = Scene {
+            world: &self.world,
+            notes: &self.world.ledger().notes,
+            bulletin: &self.publisher.bulletin,
+            census: &self.publisher.census,
+            atlas: &self.atlas,
+            tick: self.world.now,
+            horizon: self.world.registry.horizon(),
+            round: self.rounds,
+            now: self.now,
+        };
+        self.local.update(&scene, &mut self.workers[0].shift);
+        let share = self.guests.len().div_ceil(self.workers.len()).max(1);
+        self.threads.run(
+            self.guests.chunks_mut(share).zip(&mut self.workers),
+            |(guests, worker)| {
+                worker.cache.begin(&scene);
+                guests
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|guest| guest.serve(&scene, worker, allowance));
+                worker.cache.end();
+            },
+        );
+        self.rounds += 1;
+        self.publisher.bulletin.clear();
+        self.announce_owners();
+    }
+
+    fn update_atlas(&mut self) {
+        if self.atlas.radii.is_some() {
+            self.atlas.eyes.clear();
+            let sights = self.guests.iter().zip(0..).filter_map(|(guest, watcher)| {
+                Some((&guest.as_ref()?.view.as_ref()?.sight, watcher))
+            });
+            for (sight, watcher) in sights.chain([(&self.local.sight, LOCAL)]) {
+                sight
+                    .eyes
+                    .iter()
+                    .for_each(|&eye| _ = self.atlas.eyes.insert(eye, watcher));
+            }
+        }
+        self.atlas
+            .update(&self.world, &self.publisher.bulletin, |watcher, slot| {
+                let feed = self
+                    .guests
+                    .get_mut(watcher as usize)
+                    .and_then(|guest| guest.as_mut()?.view.as_mut());
+                feed.map_or(&mut self.local.sight, |feed| &mut feed.sight)
+                    .alerts
+                    .push(slot);
+            });
+    }
+
+    /// Tells the host's own session of the hand-overs that its players can see.
+    fn announce_owners(&mut self) {
+        let mut handed = std::mem::take(&mut self.world.side.ledger_mut().handed);
+        let seen = handed.drain(..).filter(|&(entity, player)| {
+            self.world.contains(entity)
+                && self.world.owner(entity) == player
+                && self.local.sight.shows(entity.slot)
+        });
+        self.events
+            .extend(seen.map(|(entity, player)| WorldEvent::Control { entity, player }));
+        self.world.side.ledger_mut().handed = handed;
+    }
+}

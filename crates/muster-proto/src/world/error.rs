@@ -1,0 +1,45 @@
+//! Why the world refused a change. A refused change leaves the world as it was.
+
+use super::MAX_DEPTH;
+use crate::ids::{EntityId, PlayerId};
+use crate::schema::CodecError;
+
+/// The world refused a change, and is as it was.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum WorldError {
+    /// The entity does not exist.
+    #[error("entity {0} does not exist; check with `contains` if it may have been despawned")]
+    NoEntity(EntityId),
+    /// The entity does not have the component.
+    #[error("entity {0} has no `{1}`; add it with `set`")]
+    NoComponent(EntityId, &'static str),
+    /// The player is not in the session.
+    #[error("player {0} is not in the session")]
+    NoPlayer(PlayerId),
+    /// The world is full.
+    #[error("the world holds its limit of {0} entities; despawn some or raise `max_entities`")]
+    TooManyEntities(usize),
+    /// Entities have had too many different sets of components.
+    #[error(
+        "entities have had over {0} different sets of components; put states in an enum, not in marker components"
+    )]
+    TooManyShapes(usize),
+    /// A component is too large.
+    #[error("`{0}` takes {1} bytes, over the limit of 64 KiB for one component; split it")]
+    ComponentTooLarge(&'static str, usize),
+    /// The entity would be its own ancestor.
+    #[error("entity {0} cannot be placed under itself or its own descendant")]
+    ParentCycle(EntityId),
+    /// The chain of parents would be too long.
+    #[error(
+        "entities nest at most {MAX_DEPTH} parents deep; flatten the hierarchy, or link them with an `EntityId` field"
+    )]
+    TooDeep,
+    /// Another entity has the key.
+    #[error("key {0} already belongs to entity {1}; each key names one entity")]
+    KeyTaken(u64, EntityId),
+    /// A value cannot be stored.
+    #[error(transparent)]
+    Codec(#[from] CodecError),
+}

@@ -1,0 +1,292 @@
+//! What only the host's rules can do.
+
+use std::ops::{Deref, DerefMut};
+
+use super::{Bundle, MAX_DEPTH, VALUES, Visibility, World, WorldError};
+use crate::ids::{EntityId, PlayerId, Team};
+use crate::protocol::builtin::{Chosen, HiddenFrom, Key, Owner, Parent, Policy, Side};
+use crate::protocol::{Audience, ComponentId, Lens};
+use crate::schema::Replicate;
+use crate::view::View;
+
+/// The host's world: everything that [`World`] does, and what only the host may do.
+#[derive(Debug)]
+pub struct HostWorld(pub(crate) World);
+
+impl Deref for HostWorld {
+    type Target = World;
+
+    #[inline]
+    fn deref(&self) -> &World {
+        &self.0
+    }
+}
+
+impl DerefMut for HostWorld {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut World {
+        &mut self.0
+    }
+}
+
+impl HostWorld {
+    /// Spawns an entity with no owner.
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Result<EntityId, WorldError> {
+        self.spawn_linked(None, None, &bundle)
+    }
+
+    /// Sets a one-per-world value.
+    pub fn set_value<T: Replicate>(&mut self, value: T) -> Result<(), WorldError> {
+        self.set(VALUES, value)
+    }
+
+    /// Removes a one-per-world value.
+    pub fn remove_value<T: Replicate>(&mut self) -> Result<(), WorldError> {
+        self.remove::<T>(VALUES)
+    }
+
+    /// Gives an entity and all below it to a player, or to nobody.
+    pub fn set_owner(&mut self, id: EntityId, owner: Option<PlayerId>) -> Result<(), WorldError> {
+        if let Some(stranger) = owner.filter(|owner| !self.players.contains_key(owner)) {
+            return Err(WorldError::NoPlayer(stranger));
+        }
+        let (mut family, changed) = (Vec::new(), self.owner(id) != owner);
+        self.relations.subtree(id, &mut family);
+        family
+            .into_iter()
+            .try_for_each(|id| self.set_owner_alone(id, owner))?;
+        self.side
+            .ledger_mut()
+            .handed
+            .extend(changed.then_some((id, owner)));
+        Ok(())
+    }
+
+    fn set_owner_alone(&mut self, id: EntityId, owner: Option<PlayerId>) -> Result<(), WorldError> {
+        if self.contains(id) && self.owner(id) == owner {
+            return Ok(());
+        }
+        self.set_builtin(id, ComponentId::OWNER, owner.map(Owner))?;
+        self.set_builtin(id, ComponentId::ORIGIN, None::<Owner>)
+    }
+
+    /// Attaches an entity to a parent, or detaches it. A child is despawned with its parent, and
+    /// is seen only while its parent is. Its owner does not change.
+    pub fn set_parent(&mut self, id: EntityId, parent: Option<EntityId>) -> Result<(), WorldError> {
+        if self.contains(id) && self.parent(id) == parent {
+            return Ok(());
+        }
+        if let Some(parent) = parent {
+            if !self.contains(parent) {
+                return Err(WorldError::NoEntity(parent));
+            }
+            let mut family = Vec::new();
+            self.relations.subtree(id, &mut family);
+            if family.contains(&parent) {
+                return Err(WorldError::ParentCycle(id));
+            }
+            let height = family
+                .last()
+                .map_or(0, |&lowest| self.depth(lowest) - self.depth(id));
+            if self.depth(parent) + 1 + height > MAX_DEPTH {
+                return Err(WorldError::TooDeep);
+            }
+        }
+        self.set_builtin(id, ComponentId::PARENT, parent.map(Parent))
+    }
+
+    /// Gives an entity the author's own key, such as its number in a level file.
+    pub fn set_key(&mut self, id: EntityId, key: u64) -> Result<(), WorldError> {
+        match self.find(key) {
+            Some(holder) if holder == id => Ok(()),
+            Some(holder) => Err(WorldError::KeyTaken(key, holder)),
+            None => self.set_builtin(id, ComponentId::KEY, Some(Key(key))),
+        }
+    }
+
+    /// Puts an entity on a team for [`Audience::Team`]. With `None` it is on its owner's team.
+    pub fn set_team(&mut self, id: EntityId, team: Option<Team>) -> Result<(), WorldError> {
+        if self.contains(id) && self.team(id) == team {
+            return Ok(());
+        }
+        self.set_builtin(id, ComponentId::SIDE, team.map(Side))
+    }
+
+    /// Chooses the players who are an entity's [`Audience::Chosen`].
+    pub fn set_chosen(&mut self, id: EntityId, players: &[PlayerId]) -> Result<(), WorldError> {
+        let mut players = players.to_vec();
+        players.sort_unstable();
+        players.dedup();
+        if self
+            .builtin::<Chosen>(id, ComponentId::CHOSEN)?
+            .map_or(players.is_empty(), |old| old.0 == players)
+        {
+            return Ok(());
+        }
+        self.set_builtin(
+            id,
+            ComponentId::CHOSEN,
+            (!players.is_empty()).then_some(Chosen(players)),
+        )
+    }
+
+    /// Hides an entity from one player, or shows it again: the hook for rules of the author's own,
+    /// such as line of sight. Players who share a machine see what any of them sees.
+    pub fn set_hidden(
+        &mut self,
+        id: EntityId,
+        player: PlayerId,
+        hidden: bool,
+    ) -> Result<(), WorldError> {
+        let mut players = self
+            .builtin::<HiddenFrom>(id, ComponentId::HIDDEN_FROM)?
+            .map_or(Vec::new(), |old| old.0);
+        match (players.binary_search(&player), hidden) {
+            (Err(index), true) => players.insert(index, player),
+            (Ok(index), false) => drop(players.remove(index)),
+            _ => return Ok(()),
+        }
+        players.retain(|player| self.players.contains_key(player));
+        self.set(id, HiddenFrom(players))?;
+        self.reconsider(id);
+        Ok(())
+    }
+
+    /// Says who is sent an entity at all.
+    pub fn set_visibility(
+        &mut self,
+        id: EntityId,
+        visibility: Visibility,
+    ) -> Result<(), WorldError> {
+        let policy = self.policy(id)?;
+        if policy.visibility != visibility {
+            self.set(
+                id,
+                Policy {
+                    visibility,
+                    ..policy
+                },
+            )?;
+            self.reconsider(id);
+        }
+        Ok(())
+    }
+
+    /// An entity's share of a short budget, against a default of 1.
+    pub fn set_priority(&mut self, id: EntityId, priority: f32) -> Result<(), WorldError> {
+        let priority = if priority.is_nan() {
+            1.0
+        } else {
+            priority.clamp(1e-3, 1e3)
+        };
+        let policy = self.policy(id)?;
+        self.set(id, Policy { priority, ..policy })
+    }
+
+    /// Whether an entity stays, with no owner, when its owner leaves. By default it is despawned.
+    pub fn set_stays(&mut self, id: EntityId, stays: bool) -> Result<(), WorldError> {
+        let policy = self.policy(id)?;
+        self.set(id, Policy { stays, ..policy })
+    }
+
+    /// Where a player looks out from, in place of the entities that it owns. Viewpoints are not
+    /// part of the world, so set them again after a change of host.
+    pub fn set_viewpoint(
+        &mut self,
+        player: PlayerId,
+        viewpoint: Option<[f32; 3]>,
+    ) -> Result<(), WorldError> {
+        self.players
+            .get_mut(&player)
+            .ok_or(WorldError::NoPlayer(player))?
+            .viewpoint = viewpoint;
+        Ok(())
+    }
+
+    /// The world as `player` saw it when it gave this tick's input: its own entities as they are
+    /// now, and all others where they were drawn. Use it to judge hits.
+    ///
+    /// The rewind is bounded by the player's measured round trip, and by `max_rewind`.
+    pub fn as_seen_by(&self, player: PlayerId) -> View<'_> {
+        match self.players.get(&player).and_then(|player| player.seen) {
+            Some(seen) => View::as_seen(self, player, seen),
+            None => self.view(),
+        }
+    }
+
+    fn builtin<T: Replicate>(
+        &self,
+        id: EntityId,
+        component: ComponentId,
+    ) -> Result<Option<T>, WorldError> {
+        Ok(self
+            .simulated_row(id)?
+            .and_then(|row| self.shapes.read(row, component)))
+    }
+
+    fn policy(&self, id: EntityId) -> Result<Policy, WorldError> {
+        Ok(self.builtin(id, ComponentId::POLICY)?.unwrap_or_default())
+    }
+
+    /// Sets or removes a component that decides who sees what. Everyone is then sent the entity anew.
+    fn set_builtin<T: Replicate>(
+        &mut self,
+        id: EntityId,
+        component: ComponentId,
+        value: Option<T>,
+    ) -> Result<(), WorldError> {
+        self.reshape(id, |world| {
+            world.draft.retain(|other| other != component);
+            if component != ComponentId::PARENT {
+                world.draft.renew_blobs(world.now);
+            }
+            value.add_to(&mut world.draft, &world.registry, world.now)
+        })
+    }
+
+    /// Has every guest's sight of an entity judged again.
+    fn reconsider(&mut self, id: EntityId) {
+        self.side.ledger_mut().restructured.insert(id.slot);
+    }
+
+    /// Despawns what a leaver owned, or takes it from the leaver if it stays.
+    pub(crate) fn disown(&mut self, player: PlayerId) {
+        let mut owned: Vec<_> = self.relations.owned_by(player).collect();
+        owned.sort_by_key(|&id| self.depth(id));
+        for id in owned {
+            if self.owner(id) != Some(player) {
+                continue;
+            }
+            let stays = self.policy(id).is_ok_and(|policy| policy.stays);
+            let mut family = Vec::new();
+            self.relations.subtree(id, &mut family);
+            family.retain(|&member| self.owner(member) == Some(player));
+            if stays
+                && family
+                    .into_iter()
+                    .all(|member| self.set_owner_alone(member, None).is_ok())
+            {
+                self.side.ledger_mut().handed.push((id, None));
+            } else {
+                self.despawn(id);
+            }
+        }
+    }
+
+    /// Has everything that depends on teams sent anew, after a player has changed sides.
+    pub(crate) fn regroup(&mut self) {
+        let by_team = self.store.living().filter(|&(id, row)| {
+            self.shapes[row.shape()].audiences.meets(Lens::TEAM)
+                || self
+                    .policy(id)
+                    .is_ok_and(|policy| policy.visibility == Visibility::Only(Audience::Team))
+        });
+        for id in by_team.map(|(id, _)| id).collect::<Vec<_>>() {
+            let renewed = self.reshape(id, |world| {
+                world.draft.renew_blobs(world.now);
+                Ok(())
+            });
+            debug_assert!(renewed.is_ok(), "the entity lives, and its shape exists");
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The host's books: which slots are free, and what the open tick has touched.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use super::blocks::SlotSet;
+use super::store::Store;
+use super::{MAX_ENTITIES, WorldError};
+use crate::ids::{EntityId, Generation, PlayerId, Slot, TickNumber};
+use crate::protocol::{Lens, Registry};
+
+/// What the host notes about one slot.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Note {
+    /// The tick of the entity's last change of structure. No older row can be a baseline.
+    pub since: TickNumber,
+    /// The audiences of the components that the open tick changed.
+    pub touched: Lens,
+    /// Whether its exact rows serve as baselines, and so are kept for the whole horizon.
+    pub deep: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ledger {
+    pub notes: Vec<Note>,
+    /// The tick in which each slot was last given out.
+    births: Vec<TickNumber>,
+    /// Slots that the open tick changed in any way.
+    pub touched: SlotSet,
+    /// Of those, the ones that were spawned or despawned, or whose components, parent, owner or
+    /// audiences changed.
+    pub restructured: SlotSet,
+    /// Of those, the ones whose entity was despawned.
+    pub vacated: SlotSet,
+    /// Each child that left a parent, with that parent's slot.
+    pub detached: Vec<(Slot, Slot)>,
+    /// Entities that changed hands, each with its new owner.
+    pub handed: Vec<(EntityId, Option<PlayerId>)>,
+    /// The ticks of history that a baseline needs, and those that the host's own view needs.
+    depths: (u64, u64),
+    live: usize,
+    max_entities: usize,
+    /// Freed slots rest a while, so that every guest has let go before they are used again.
+    resting: VecDeque<(TickNumber, Slot)>,
+    rest: u64,
+    /// Low slots go first, which keeps entities close together and their ids cheap.
+    free: BinaryHeap<Reverse<Slot>>,
+    /// No new entity has a generation below this.
+    floor: Generation,
+}
+
+impl Ledger {
+    pub fn new(registry: &Registry, max_entities: usize) -> Self {
+        Self {
+            notes: vec![Note::default()],
+            births: Vec::new(),
+            touched: SlotSet::default(),
+            restructured: SlotSet::default(),
+            vacated: SlotSet::default(),
+            detached: Vec::new(),
+            handed: Vec::new(),
+            depths: (registry.horizon(), registry.send_interval() + 1),
+            live: 0,
+            max_entities: max_entities.min(MAX_ENTITIES),
+            resting: VecDeque::new(),
+            rest: registry.horizon() / 3,
+            free: BinaryHeap::new(),
+            floor: Generation(0),
+        }
+    }
+
+    /// Takes stock of a store that was filled from another host's world.
+    ///
+    /// That host may have shown guests entities that never reached here, so generations jump well
+    /// past any that it can have used in that time.
+    pub fn adopt(&mut self, store: &Store, highest: Generation) {
+        self.notes
+            .resize(store.entries.len().max(1), Note::default());
+        let vacant =
+            (1..store.entries.len()).filter(|&slot| store.entries[slot].track.live().is_none());
+        self.free = vacant.map(|slot| Reverse(Slot(slot as u32))).collect();
+        self.live = self.notes.len() - 1 - self.free.len();
+        self.floor = Generation(highest.0.wrapping_add(1 << 10));
+    }
+
+    pub fn allocate(&mut self, store: &Store, now: TickNumber) -> Result<EntityId, WorldError> {
+        if self.live >= self.max_entities {
+            return Err(WorldError::TooManyEntities(self.max_entities));
+        }
+        while let Some((_, slot)) = self
+            .resting
+            .pop_front_if(|(freed, _)| now.since(*freed) >= self.rest)
+        {
+            self.free.push(Reverse(slot));
+        }
+        let crowded = self.notes.len() > self.max_entities;
+        let reused = self
+            .free
+            .pop()
+            .map(|slot| slot.0)
+            .or_else(|| Some(self.resting.pop_front_if(|_| crowded)?.1));
+        let slot = reused.unwrap_or_else(|| {
+            self.notes.push(Note::default());
+            Slot(self.notes.len() as u32 - 1)
+        });
+        let next = store
+            .at(slot)
+            .map_or(0, |entry| entry.id.generation.0.wrapping_add(1));
+        self.live += 1;
+        self.births.resize(self.notes.len(), TickNumber(0));
+        self.births[slot.index()] = now;
+        Ok(EntityId {
+            slot,
+            generation: Generation(next.max(self.floor.0)),
+        })
+    }
+
+    /// The tick in which this host spawned a slot's entity, or zero if it took that over.
+    pub fn born(&self, slot: Slot) -> TickNumber {
+        self.births.get(slot.index()).copied().unwrap_or_default()
+    }
+
+    pub fn release(&mut self, slot: Slot, now: TickNumber) {
+        self.live -= 1;
+        self.resting.push_back((now, slot));
+        self.vacated.insert(slot);
+    }
+
+    /// Notes a change of value, and gives the oldest tick whose row the entity must keep.
+    #[inline]
+    pub fn touch(&mut self, slot: Slot, audience: Lens, now: TickNumber) -> TickNumber {
+        self.touched.insert(slot);
+        let note = &mut self.notes[slot.index()];
+        note.touched |= audience;
+        now - if note.deep {
+            self.depths.0
+        } else {
+            self.depths.1
+        }
+    }
+
+    /// Notes a change of structure, and gives the oldest tick whose row the entity must keep.
+    pub fn restructure(&mut self, slot: Slot, deep: bool, now: TickNumber) -> TickNumber {
+        self.restructured.insert(slot);
+        self.notes[slot.index()] = Note {
+            since: now,
+            touched: Lens::ALL,
+            deep,
+        };
+        self.touch(slot, Lens::ALL, now)
+    }
+}

@@ -1,0 +1,151 @@
+//! What the rules can read.
+
+use std::any::TypeId;
+
+use super::{Pass, Query, Side, VALUES, World};
+use crate::ids::{EntityId, PlayerId, Team, TickNumber};
+use crate::schema::lanes::LaneSource;
+use crate::schema::{Hint, Replicate};
+use crate::view::View;
+
+impl World {
+    /// The tick that is being run.
+    pub fn tick(&self) -> TickNumber {
+        self.now
+    }
+
+    /// The length of a tick in seconds.
+    pub fn dt(&self) -> f32 {
+        1.0 / self.registry.tick_rate() as f32
+    }
+
+    /// Whether a guest is running this tick again after a correction. Play no sounds then.
+    pub fn is_replay(&self) -> bool {
+        self.forecast()
+            .is_some_and(|forecast| matches!(forecast.pass, Pass::Rewound | Pass::Replay))
+    }
+
+    /// Whether the world has just been put back to the host's word. Rules with state of their own,
+    /// such as a physics engine, reload it from the world now.
+    pub fn rewound(&self) -> bool {
+        self.forecast()
+            .is_some_and(|forecast| matches!(forecast.pass, Pass::Rewound | Pass::Reloaded))
+    }
+
+    /// This tick's world, for code that also reads the views of a session.
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        View::for_rules(self)
+    }
+
+    /// One of an entity's components, or a tuple of them.
+    #[inline]
+    pub fn get<Q: Query>(&self, id: EntityId) -> Option<Q> {
+        self.view().get(id)
+    }
+
+    /// Whether an entity has the component `T`.
+    pub fn has<T: Replicate>(&self, id: EntityId) -> bool {
+        self.view().has::<T>(id)
+    }
+
+    /// Whether the entity exists.
+    pub fn contains(&self, id: EntityId) -> bool {
+        self.view().contains(id)
+    }
+
+    /// Every entity that has the components `Q`.
+    pub fn iter<Q: Query>(&self) -> impl Iterator<Item = (EntityId, Q)> {
+        self.view().iter()
+    }
+
+    /// A one-per-world value, once the host has set it.
+    pub fn value<T: Replicate>(&self) -> Option<T> {
+        self.view().value()
+    }
+
+    /// The player who controls an entity.
+    pub fn owner(&self, id: EntityId) -> Option<PlayerId> {
+        self.view().owner(id)
+    }
+
+    /// The team that the host gave an entity itself, as opposed to its owner.
+    pub fn team(&self, id: EntityId) -> Option<Team> {
+        self.view().team(id)
+    }
+
+    /// The entity that this one is attached to.
+    pub fn parent(&self, id: EntityId) -> Option<EntityId> {
+        self.view().parent(id)
+    }
+
+    /// The entities attached directly to this one.
+    pub fn children(&self, id: EntityId) -> impl Iterator<Item = EntityId> {
+        self.view().children(id)
+    }
+
+    /// The entities that a player controls.
+    pub fn owned_by(&self, player: PlayerId) -> impl Iterator<Item = EntityId> {
+        self.view().owned_by(player)
+    }
+
+    /// The author's own key for an entity.
+    pub fn key(&self, id: EntityId) -> Option<u64> {
+        self.view().key(id)
+    }
+
+    /// The entity that has the author's own `key`.
+    pub fn find(&self, key: u64) -> Option<EntityId> {
+        self.view().find(key)
+    }
+
+    /// A player's input for this tick. If that has not arrived, held fields keep their last value.
+    /// It is the default for a player who is away, and on a guest for other machines' players.
+    ///
+    /// # Panics
+    /// If `I` is not the protocol's input type.
+    #[track_caller]
+    pub fn input<I: Replicate>(&self, player: PlayerId) -> I {
+        let input = self
+            .registry
+            .input_of(TypeId::of::<I>(), std::any::type_name::<I>());
+        let lanes = self
+            .players
+            .get(&player)
+            .map(|player| &player.input)
+            .filter(|lanes| !lanes.is_empty());
+        I::read(
+            &Hint::PLAIN,
+            &mut LaneSource::new(lanes.unwrap_or(&input.neutral), &[], &[]),
+        )
+    }
+
+    /// Whether the player's input for this very tick has arrived.
+    pub fn has_input(&self, player: PlayerId) -> bool {
+        self.players.get(&player).is_some_and(|player| player.fresh)
+    }
+
+    /// Whether this member's rules move the entity: on the host every one, and on a guest those
+    /// that its players own.
+    pub fn simulates(&self, id: EntityId) -> bool {
+        match &self.side {
+            Side::Host(_) => id != VALUES && self.store.live(id).is_some(),
+            Side::Guest(forecast) => forecast.store.live(id).is_some(),
+        }
+    }
+
+    /// The entities that this member [`simulates`](Self::simulates) and that have the components
+    /// `Q`. They are copies, so the world can be changed while going through them.
+    pub fn simulated<Q: Query>(&self) -> Vec<(EntityId, Q)> {
+        let Some(forecast) = self.forecast() else {
+            return self.iter().collect();
+        };
+        let mut found: Vec<_> = forecast
+            .store
+            .living()
+            .filter_map(|(id, _)| Some((id, self.get(id)?)))
+            .collect();
+        found.sort_unstable_by_key(|&(id, _)| id);
+        found
+    }
+}

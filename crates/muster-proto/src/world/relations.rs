@@ -1,0 +1,91 @@
+//! Indexes that answer "whose children", "what does this player own" and "which has this key".
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::shape::Shapes;
+use super::track::Sample;
+use crate::ids::{EntityId, PlayerId};
+
+/// What one entity is indexed under.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Links {
+    pub parent: Option<EntityId>,
+    pub owner: Option<PlayerId>,
+    pub key: Option<u64>,
+}
+
+impl Links {
+    pub fn of(shapes: &Shapes, sample: Option<Sample<'_>>) -> Self {
+        sample.map_or_else(Self::default, |sample| Self {
+            parent: shapes.parent(sample),
+            owner: shapes.owner(sample),
+            key: shapes.key(sample),
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Relations {
+    children: BTreeSet<(EntityId, EntityId)>,
+    owned: BTreeSet<(PlayerId, EntityId)>,
+    keys: BTreeMap<u64, EntityId>,
+}
+
+fn under<K: Ord + Copy>(pairs: &BTreeSet<(K, EntityId)>, key: K) -> impl Iterator<Item = EntityId> {
+    pairs
+        .range((key, EntityId::default())..=(key, EntityId::from_bits(u64::MAX)))
+        .map(|&(_, id)| id)
+}
+
+fn refile<K: Ord>(
+    pairs: &mut BTreeSet<(K, EntityId)>,
+    id: EntityId,
+    old: Option<K>,
+    new: Option<K>,
+) {
+    if old != new {
+        old.map(|key| pairs.remove(&(key, id)));
+        new.map(|key| pairs.insert((key, id)));
+    }
+}
+
+impl Relations {
+    #[inline]
+    pub fn relink(&mut self, id: EntityId, old: Links, new: Links) {
+        if old == new {
+            return;
+        }
+        refile(&mut self.children, id, old.parent, new.parent);
+        refile(&mut self.owned, id, old.owner, new.owner);
+        if let Some(key) = old.key.filter(|key| self.keys.get(key) == Some(&id)) {
+            self.keys.remove(&key);
+        }
+        self.keys.extend(new.key.map(|key| (key, id)));
+    }
+
+    pub fn children(&self, parent: EntityId) -> impl Iterator<Item = EntityId> {
+        under(&self.children, parent)
+    }
+
+    pub fn owned_by(&self, player: PlayerId) -> impl Iterator<Item = EntityId> {
+        under(&self.owned, player)
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = PlayerId> {
+        self.owned.iter().map(|&(player, _)| player)
+    }
+
+    pub fn find(&self, key: u64) -> Option<EntityId> {
+        self.keys.get(&key).copied()
+    }
+
+    /// Appends `root` and all below it to `out`, each after its parent.
+    pub fn subtree(&self, root: EntityId, out: &mut Vec<EntityId>) {
+        let mut next = out.len();
+        out.push(root);
+        while let Some(&parent) = out.get(next).filter(|_| !self.children.is_empty()) {
+            out.extend(self.children(parent).filter(|&child| child != root));
+            next += 1;
+        }
+    }
+}

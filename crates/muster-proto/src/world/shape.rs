@@ -1,0 +1,209 @@
+//! Shapes: which components an entity has, and where each lies in its row.
+
+use rustc_hash::FxHashMap;
+
+use super::track::Sample;
+use crate::ids::{EntityId, PlayerId};
+use crate::protocol::plan::{FieldId, Plan};
+use crate::protocol::{ComponentId, Lens, Registry};
+use crate::schema::lanes::LaneSource;
+use crate::schema::{Hint, Replicate, widen};
+
+/// The most shapes that a host's rules may make.
+pub(crate) const MAX_HOST_SHAPES: usize = 1 << 13;
+/// The most that a guest accepts: each of the host's, through several audiences.
+pub(crate) const MAX_GUEST_SHAPES: usize = 1 << 16;
+
+/// Numbers a shape within one world. It never travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ShapeId(pub u32);
+
+impl ShapeId {
+    /// The shape of an entity that has been despawned or has left view.
+    pub const GONE: Self = Self(0);
+}
+
+/// One component's place in a shape.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Part {
+    pub component: ComponentId,
+    pub audience: Lens,
+    pub at: usize,
+    pub lanes: usize,
+    /// Its place among the row's blobs, and the statistics' name for that blob.
+    pub blob: Option<(usize, FieldId)>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Shape {
+    /// Sorted by component.
+    pub parts: Vec<Part>,
+    /// For each component id up to the highest here, its index in `parts`.
+    index: Vec<u16>,
+    pub plan: Plan,
+    pub blobs: usize,
+    /// The audiences of its components.
+    pub audiences: Lens,
+    /// Whether its fields that have a tolerance are curves.
+    pub smooth: bool,
+    /// Whether any component has a highest rate.
+    pub throttled: bool,
+    /// On the host, the shape in which others are sent this one, if curves or highest rates make
+    /// their values differ from the owner's.
+    pub published: Option<ShapeId>,
+    /// The most bits that its lanes take in a creation.
+    pub creation_bits: usize,
+}
+
+impl Shape {
+    fn new(registry: &Registry, components: &[ComponentId], smooth: bool) -> Self {
+        let mut shape = Self {
+            smooth,
+            ..Self::default()
+        };
+        for &id in components {
+            let component = registry.component(id);
+            let plan = if smooth {
+                &component.smooth
+            } else {
+                &component.exact
+            };
+            let blob = component
+                .layout
+                .has_blob
+                .then(|| (shape.blobs, component.blob_field()));
+            shape.index.resize(id.0.into(), u16::MAX);
+            shape.index.push(shape.parts.len() as u16);
+            let (at, lanes, audience) = (shape.plan.lanes, plan.lanes, component.audience);
+            shape.parts.push(Part {
+                component: id,
+                audience,
+                at,
+                lanes,
+                blob,
+            });
+            shape.plan.append(plan);
+            shape.blobs += usize::from(blob.is_some());
+            shape.audiences |= audience;
+            shape.throttled |= component.interval > 1;
+        }
+        shape.creation_bits = 32
+            + 4 * components.len()
+            + shape
+                .plan
+                .units
+                .iter()
+                .map(|unit| unit.max_bits())
+                .sum::<usize>();
+        shape
+    }
+
+    #[inline]
+    pub fn part(&self, component: ComponentId) -> Option<&Part> {
+        self.parts
+            .get(usize::from(*self.index.get(usize::from(component.0))?))
+    }
+}
+
+/// Every shape that one world has seen.
+#[derive(Debug)]
+pub(crate) struct Shapes {
+    all: Vec<Shape>,
+    /// Exact shapes, then smooth ones.
+    ids: [FxHashMap<Box<[ComponentId]>, ShapeId>; 2],
+}
+
+impl Shapes {
+    pub fn new() -> Self {
+        Self {
+            all: vec![Shape::default()],
+            ids: Default::default(),
+        }
+    }
+
+    /// The shape with these sorted components, unless making it would pass `limit` shapes.
+    pub fn intern(
+        &mut self,
+        registry: &Registry,
+        components: &[ComponentId],
+        smooth: bool,
+        limit: usize,
+    ) -> Option<ShapeId> {
+        if let Some(&id) = self.ids[usize::from(smooth)].get(components) {
+            return Some(id);
+        }
+        let curved = components
+            .iter()
+            .any(|&id| !registry.component(id).smooth.curves.is_empty());
+        if smooth && !curved {
+            return self.intern(registry, components, false, limit);
+        }
+        if self.all.len() >= limit {
+            return None;
+        }
+        let mut shape = Shape::new(registry, components, smooth);
+        let smooth_twin = if curved && !smooth {
+            Some(self.intern(registry, components, true, usize::MAX)?)
+        } else {
+            None
+        };
+        let id = ShapeId(self.all.len() as u32);
+        shape.published = smooth_twin.or((shape.throttled && !smooth).then_some(id));
+        self.all.push(shape);
+        self.ids[usize::from(smooth)].insert(components.into(), id);
+        Some(id)
+    }
+
+    /// The lanes of one of a sample's components.
+    #[inline]
+    pub fn lanes<'a>(&self, sample: Sample<'a>, component: ComponentId) -> Option<&'a [i32]> {
+        let part = self[sample.shape()].part(component)?;
+        Some(&sample.lanes[part.at..part.at + part.lanes])
+    }
+
+    /// One of a sample's components, with curves read at their start.
+    #[inline]
+    pub fn read<T: Replicate>(&self, sample: Sample<'_>, component: ComponentId) -> Option<T> {
+        let part = self[sample.shape()].part(component)?;
+        Some(T::read(
+            &Hint::PLAIN,
+            &mut LaneSource::new(&sample.lanes[part.at..][..T::LANES], &[], sample.blob(part)),
+        ))
+    }
+
+    #[inline]
+    pub fn parent(&self, sample: Sample<'_>) -> Option<EntityId> {
+        let lanes = self.lanes(sample, ComponentId::PARENT)?;
+        Some(EntityId::from_bits(
+            u64::from(lanes[1] as u32) << 32 | u64::from(lanes[0] as u32),
+        ))
+    }
+
+    #[inline]
+    pub fn owner(&self, sample: Sample<'_>) -> Option<PlayerId> {
+        Some(PlayerId::new(
+            self.lanes(sample, ComponentId::OWNER)?[0] as u32,
+        ))
+    }
+
+    pub fn key(&self, sample: Sample<'_>) -> Option<u64> {
+        self.lanes(sample, ComponentId::KEY)
+            .map(|lanes| widen(lanes[0], lanes[1]) as u64)
+    }
+
+    /// Whether an entity may be drawn on its way from one sample to the other.
+    #[inline]
+    pub fn is_continuous(&self, from: Sample<'_>, to: Sample<'_>) -> bool {
+        let same = |component| self.lanes(from, component) == self.lanes(to, component);
+        from.is_live() && to.is_live() && same(ComponentId::JUMPS) && same(ComponentId::PARENT)
+    }
+}
+
+impl std::ops::Index<ShapeId> for Shapes {
+    type Output = Shape;
+
+    #[inline]
+    fn index(&self, id: ShapeId) -> &Shape {
+        &self.all[id.0 as usize]
+    }
+}
