@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::schema::Replicate;
+
 /// Names one session. It is drawn at random, and stays the same through a change of host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionId(pub u64);
@@ -14,9 +16,9 @@ impl fmt::Display for SessionId {
 }
 
 /// How far a session has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
-pub enum SessionState {
+pub enum Phase {
     /// Players are gathering.
     #[default]
     Lobby,
@@ -26,7 +28,7 @@ pub enum SessionState {
     Ended,
 }
 
-impl fmt::Display for SessionState {
+impl fmt::Display for Phase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Lobby => "lobby",

@@ -1,6 +1,6 @@
 //! Which listings a search wants.
 
-use super::{JoinCode, Listing, Property, SessionState};
+use super::{JoinCode, Listing, Phase, Property};
 
 /// Conditions that a listing must all meet. With none, every game of every kind does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub struct Filter {
     /// The fewest free seats.
     pub free_seats: u16,
     /// The session's state.
-    pub state: Option<SessionState>,
+    pub state: Option<Phase>,
     /// Whether games with a password are left out.
     pub without_password: bool,
     /// Conditions on properties, by name. A listing that lacks the property fails.
@@ -70,7 +70,7 @@ impl Filter {
 
     /// Only games in this state.
     #[must_use]
-    pub fn state(mut self, state: SessionState) -> Self {
+    pub fn state(mut self, state: Phase) -> Self {
         self.state = Some(state);
         self
     }

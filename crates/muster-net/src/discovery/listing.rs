@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Properties, SessionId, SessionState};
+use super::{Phase, Properties, SessionId};
 use crate::transport::{Address, Fingerprint};
 
 /// One game that can be joined. Anyone can announce one, so it is a claim, not a fact.
@@ -30,7 +30,7 @@ pub struct Listing {
     /// Seats that a newcomer could take, which leaves out reserved ones.
     pub free_seats: u16,
     /// Whether the match has begun.
-    pub state: SessionState,
+    pub state: Phase,
     /// Whether joining takes a password.
     pub has_password: bool,
     /// Whether the host opened it for want of a game to join, and would still move to another.

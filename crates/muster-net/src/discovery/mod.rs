@@ -11,7 +11,7 @@ pub use filter::{Condition, Filter};
 pub use lan::Lan;
 pub use listing::Listing;
 pub use muster_proto::join_code::{JoinCode, JoinCodeError};
-pub use muster_proto::listing::{Properties, Property, PropertyError, SessionId, SessionState};
+pub use muster_proto::listing::{Phase, Properties, Property, PropertyError, SessionId};
 pub use search::Search;
 
 #[cfg(feature = "directory")]

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::{Discovery, DiscoveryError, Filter, Listing, SessionState};
+use super::{Discovery, DiscoveryError, Filter, Listing, Phase};
 use crate::transport::Time;
 
 /// A search for games, for a menu to show. Update it every frame and read its listings.
@@ -119,7 +119,7 @@ impl Search {
             }
         }
         self.listings.sort_by_key(|it| {
-            let closed = it.free_seats == 0 || it.state == SessionState::Ended;
+            let closed = it.free_seats == 0 || it.state == Phase::Ended;
             (closed, Reverse(it.players), it.session)
         });
     }

@@ -8,7 +8,6 @@ mod bridge;
 mod combined;
 mod conditioned;
 mod conditions;
-mod error;
 #[cfg(all(not(target_family = "wasm"), feature = "iroh"))]
 mod iroh;
 #[cfg(not(target_family = "wasm"))]
@@ -21,10 +20,11 @@ use std::time::Duration;
 pub use combined::Combined;
 pub use conditioned::Conditioned;
 pub use conditions::{Conditions, ConditionsError};
-pub use error::{CloseReason, TransportError};
 #[cfg(all(not(target_family = "wasm"), feature = "iroh"))]
 pub use iroh::{Iroh, IrohConfig};
-pub use muster_proto::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
+pub use muster_proto::connection::{
+    Address, ChannelBinding, CloseReason, ConnectionId, Fingerprint, TransportError,
+};
 pub use muster_proto::time::Time;
 pub use muster_proto::wire::MAX_DATAGRAM;
 #[cfg(not(target_family = "wasm"))]

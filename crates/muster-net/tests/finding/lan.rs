@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use muster::discovery::{Discovery, Filter, Lan, Listing, Search, SessionId, SessionState};
+use muster::discovery::{Discovery, Filter, Lan, Listing, Phase, Search, SessionId};
 use muster::transport::{Fingerprint, Time};
 
 struct Scene {
@@ -73,9 +73,9 @@ fn a_listing_follows_its_game_and_goes_when_the_host_does() {
     let mut scene = Scene::new();
     let mut listing = scene.host(1);
     scene.until(|found| found.len() == 1);
-    listing.state = SessionState::Playing;
+    listing.state = Phase::Playing;
     scene.hosts[0].announce(Some(&listing));
-    scene.until(|found| found.iter().any(|it| it.state == SessionState::Playing));
+    scene.until(|found| found.iter().any(|it| it.state == Phase::Playing));
     scene.hosts.clear();
     scene.until(<[_]>::is_empty);
 }
@@ -110,7 +110,7 @@ fn a_filter_picks_by_properties_seats_and_version() {
         (any.clone().property("map", "moon"), &[]),
         (any.clone().protocol_hash(2), &[]),
         (
-            any.clone().state(SessionState::Lobby).without_password(),
+            any.clone().state(Phase::Lobby).without_password(),
             &[3, 2, 1],
         ),
     ] {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Hex;
 use crate::connection::Address;
 use crate::join_code::JoinCode;
-use crate::listing::{Properties, SessionId, SessionState};
+use crate::listing::{Phase, Properties, SessionId};
 
 /// The most addresses in a listing.
 pub const MAX_ADDRESSES: usize = 32;
@@ -27,7 +27,7 @@ pub struct Listed {
     pub present: u16,
     pub max_players: u16,
     pub free_seats: u16,
-    pub state: SessionState,
+    pub state: Phase,
     pub has_password: bool,
     #[serde(default)]
     pub quick: bool,
@@ -44,7 +44,7 @@ impl Listed {
 
     /// Whether quick match may send a stranger to it.
     pub fn is_open(&self) -> bool {
-        self.free_seats > 0 && !self.has_password && self.state != SessionState::Ended
+        self.free_seats > 0 && !self.has_password && self.state != Phase::Ended
     }
 
     /// Checks the limits that the types do not. The error names the field.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Hex, Listed};
-use crate::listing::{Property, SessionState};
+use crate::listing::{Phase, Property};
 
 /// Conditions that a listing must all meet. A misspelt one is an error, not a wider search.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Query {
     /// The fewest free seats.
     pub free_seats: u16,
     /// The session's state.
-    pub state: Option<SessionState>,
+    pub state: Option<Phase>,
     /// Whether games with a password are left out.
     pub without_password: bool,
     /// Conditions on properties.

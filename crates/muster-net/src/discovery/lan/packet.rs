@@ -9,7 +9,7 @@
 //! property = text ( 0 integer:8 | 1 text )          text = len:1 UTF-8
 //! ```
 
-use crate::discovery::{Listing, Properties, Property, SessionId, SessionState};
+use crate::discovery::{Listing, Phase, Properties, Property, SessionId};
 use crate::transport::{Address, Fingerprint};
 
 /// The start of every datagram: a mark, and the format's version.
@@ -19,11 +19,7 @@ pub const MAX_PACKET: usize = 8192;
 pub const MAX_ADDRESSES: usize = 8;
 const MAX_NAME_CHARS: usize = 64;
 
-const STATES: [SessionState; 3] = [
-    SessionState::Lobby,
-    SessionState::Playing,
-    SessionState::Ended,
-];
+const STATES: [Phase; 3] = [Phase::Lobby, Phase::Playing, Phase::Ended];
 const PASSWORD: u8 = 1;
 const QUICK: u8 = 2;
 const FINGERPRINT: u8 = 4;
@@ -205,7 +201,7 @@ mod tests {
             listing.max_players,
             listing.free_seats,
         ) = (4, 3, 9, 5);
-        (listing.state, listing.quick, listing.epoch) = (SessionState::Ended, true, 2);
+        (listing.state, listing.quick, listing.epoch) = (Phase::Ended, true, 2);
         listing.fingerprint = Some(Fingerprint([9; 32]));
         listing.addresses = vec![Address::new("a".repeat(Address::MAX_LEN)); MAX_ADDRESSES];
         for index in 0..Properties::MAX_COUNT {

@@ -1,8 +1,12 @@
 //! What a transport says about its connections: plain data that the protocol stores and passes on.
 
+mod error;
+
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
+
+pub use error::{CloseReason, TransportError};
 
 /// Names one connection of one transport, which never uses the number again.
 ///

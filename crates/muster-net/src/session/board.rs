@@ -1,0 +1,139 @@
+//! Keeps a session's sources of listings up to date: its own listing, and any search.
+
+use std::time::Duration;
+
+use muster_proto::member::{Advert, Member};
+
+use crate::discovery::{Discovery, Filter, Listing};
+use crate::transport::{Time, Transport};
+use crate::{Event, Player, PlayerKey};
+
+/// A listing is made anew this soon after the roster changes, and this often in any case.
+const AFTER_CHANGE: Duration = Duration::from_millis(100);
+const REFRESH: Duration = Duration::from_secs(1);
+
+pub(super) struct Board {
+    sources: Vec<Box<dyn Discovery>>,
+    listed: bool,
+    /// What is announced, with the keys that may take it over.
+    posted: Option<(Listing, Vec<PlayerKey>)>,
+    /// When the listing was last made, and from which revision of the roster.
+    made: (Time, u64),
+}
+
+impl Board {
+    pub fn new(sources: Vec<Box<dyn Discovery>>, listed: bool) -> Self {
+        Self {
+            sources,
+            listed,
+            posted: None,
+            made: (Time::ZERO, 0),
+        }
+    }
+
+    pub fn search(&mut self, filter: Option<&Filter>) {
+        for source in &mut self.sources {
+            source.search(filter);
+        }
+    }
+
+    pub fn search_for_seats(&mut self, filter: &Filter, max_players: u16) {
+        for source in &mut self.sources {
+            source.search_for_seats(filter, max_players);
+        }
+    }
+
+    pub fn listings(&self) -> impl Iterator<Item = &Listing> {
+        self.sources.iter().flat_map(|source| source.listings())
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.sources.iter().all(|source| source.is_settled())
+    }
+
+    /// `quick` is whether this host would still move to another game.
+    pub fn update(
+        &mut self,
+        member: &mut Member,
+        transport: &dyn Transport,
+        quick: bool,
+        now: Time,
+    ) {
+        if self.sources.is_empty() {
+            return;
+        }
+        if !member.is_host() {
+            self.withdraw();
+        } else if self.listed {
+            let pause = if member.revision() == self.made.1 {
+                REFRESH
+            } else {
+                AFTER_CHANGE
+            };
+            if self.posted.is_none() || now.since(self.made.0) >= pause {
+                self.made = (now, member.revision());
+                self.post(member, transport, quick);
+            }
+        }
+        for source in &mut self.sources {
+            if let Err(error) = source.update(now) {
+                member.raise(Event::ListingFailed(error.to_string()));
+            }
+        }
+    }
+
+    fn post(&mut self, member: &Member, transport: &dyn Transport, quick: bool) {
+        let Some(advert) = member.advert() else {
+            return;
+        };
+        let listing = Listing {
+            addresses: transport.addresses(),
+            fingerprint: transport.fingerprint(),
+            quick,
+            ..describe(member, &advert)
+        };
+        let old = self.posted.take();
+        let new_heirs = old.as_ref().is_none_or(|(_, heirs)| *heirs != advert.heirs);
+        if new_heirs || old.is_some_and(|(old, _)| old != listing) {
+            let heirs: Vec<_> = advert.heirs.iter().map(|key| key.to_bytes()).collect();
+            for source in &mut self.sources {
+                if new_heirs {
+                    source.set_keys(&member.secret(), &heirs);
+                }
+                source.announce(Some(&listing));
+            }
+        }
+        self.posted = Some((listing, advert.heirs));
+    }
+
+    pub fn withdraw(&mut self) {
+        if self.posted.take().is_some() {
+            for source in &mut self.sources {
+                source.announce(None);
+            }
+        }
+    }
+}
+
+fn describe(member: &Member, advert: &Advert) -> Listing {
+    let roster = member.roster();
+    let count = |count: usize| u16::try_from(count).unwrap_or(u16::MAX);
+    let host = roster.host().and_then(|id| roster.get(id));
+    Listing {
+        epoch: roster.epoch().number(),
+        name: roster.name().into(),
+        host: host.map(Player::name).unwrap_or_default().into(),
+        players: count(roster.seats_taken()),
+        present: count(advert.present),
+        max_players: count(roster.max_players()),
+        free_seats: count(advert.free_seats),
+        state: roster.phase(),
+        has_password: advert.has_password,
+        properties: roster.properties().clone(),
+        ..Listing::new(
+            member.registry().name(),
+            member.protocol_hash(),
+            roster.session(),
+        )
+    }
+}

@@ -1,0 +1,94 @@
+//! What a session is searching the listings for, if anything.
+
+use std::time::Duration;
+
+use muster_proto::member::Member;
+
+use super::board::Board;
+use super::network::Wire;
+use super::quick::Quick;
+use super::target::endpoint_of;
+use crate::discovery::{Filter, JoinCode};
+use crate::transport::Time;
+use crate::{Error, Status};
+
+const SUGGEST_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) enum Errand {
+    None,
+    Quick(Box<Quick>),
+    /// The game with this code, until this time.
+    Code(JoinCode, Time),
+    /// The new host of a guest that may have outlived every heir that it knew. It holds when
+    /// the listings were last looked at.
+    NewHost(Time),
+}
+
+fn of_this_game(member: &Member) -> Filter {
+    Filter::new().game(member.registry().name())
+}
+
+impl Errand {
+    pub fn code(code: JoinCode, member: &Member, board: &mut Board, until: Time) -> Self {
+        // Another version is found too, so that joining it can say what differs.
+        board.search(Some(&of_this_game(member).code(code)));
+        Self::Code(code, until)
+    }
+
+    pub fn update(&mut self, member: &mut Member, board: &mut Board, wire: &mut Wire, now: Time) {
+        let was_left = member.status() == Status::Leaving
+            || (member.status() == Status::Closed && member.error().is_none());
+        let goes_on = match self {
+            Self::None => {
+                if member.is_lost() {
+                    let code = JoinCode::of(member.roster().session());
+                    board.search(Some(&of_this_game(member).code(code)));
+                    *self = Self::NewHost(now);
+                }
+                return;
+            }
+            _ if was_left => false,
+            Self::Quick(quick) => quick.update(member, board, wire, now),
+            Self::Code(code, until) => find(*code, member, board, wire, now >= *until),
+            Self::NewHost(looked) => {
+                if now.since(*looked) >= SUGGEST_EVERY {
+                    *looked = now;
+                    let session = member.roster().session();
+                    for listing in board
+                        .listings()
+                        .filter(|listing| listing.session == session)
+                    {
+                        member.suggest(endpoint_of(listing));
+                    }
+                }
+                member.is_lost()
+            }
+        };
+        if !goes_on {
+            board.search(None);
+            *self = Self::None;
+        }
+    }
+}
+
+/// Joins the game with `code` once it is listed, and tells whether to go on looking.
+fn find(
+    code: JoinCode,
+    member: &mut Member,
+    board: &Board,
+    wire: &mut Wire,
+    timed_out: bool,
+) -> bool {
+    let found = board
+        .listings()
+        .filter(|listing| JoinCode::of(listing.session) == code);
+    let outcome = match found.max_by_key(|listing| listing.epoch) {
+        Some(listing) => member.join(endpoint_of(listing), wire),
+        None if timed_out || board.is_settled() => Err(Error::UnknownCode(code.to_string())),
+        None => return true,
+    };
+    if let Err(error) = outcome {
+        member.give_up(error);
+    }
+    false
+}

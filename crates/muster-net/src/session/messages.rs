@@ -1,0 +1,40 @@
+//! A session's messages and requests.
+
+use super::Session;
+use crate::{Error, PlayerId, Received, Replicate, RequestId, To};
+
+/// Messages and requests.
+impl Session {
+    /// Sends a message from the first local player. It arrives as its type was registered to:
+    /// by default reliably, and in order.
+    pub fn send<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
+        self.member.send(self.player(), to, message)
+    }
+
+    /// Sends a message from one of the [`local_players`](Self::local_players).
+    pub fn send_from<M: Replicate>(
+        &mut self,
+        player: PlayerId,
+        to: To,
+        message: &M,
+    ) -> Result<(), Error> {
+        self.member.send(Some(player), to, message)
+    }
+
+    /// The next message of this type. Each type has its own queue, which can still be read after
+    /// the session closes.
+    pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
+        self.member.next_message()
+    }
+
+    /// Asks the host's rules something, also on the host. It ends in one reply or one failure,
+    /// which [`take_reply`](Self::take_reply) gives.
+    pub fn request<Q: Replicate>(&mut self, request: &Q) -> Result<RequestId, Error> {
+        self.member.request(request)
+    }
+
+    /// The outcome of a request, or `None` while it has none. It is given once.
+    pub fn take_reply<R: Replicate>(&mut self, id: RequestId) -> Option<Result<R, Error>> {
+        self.member.take_reply(id)
+    }
+}

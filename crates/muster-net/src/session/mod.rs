@@ -1,0 +1,252 @@
+//! A game's one handle on multiplayer: making a session, running it, and leaving it.
+
+mod board;
+mod errand;
+mod lobby;
+mod messages;
+mod network;
+mod quick;
+mod report;
+mod target;
+
+use std::fmt;
+use std::time::Duration;
+
+use muster_proto::member::Member;
+pub(crate) use network::Network;
+pub use target::Target;
+
+use crate::{
+    Change, Error, Event, Host, PlayerId, Profile, Protocol, Replicate, Settings, Tick, View,
+};
+use board::Board;
+use errand::Errand;
+use network::Wire;
+use quick::Quick;
+use target::Place;
+
+/// The longest that dropping a session waits for its goodbye to be heard.
+const LONGEST_GOODBYE: Duration = Duration::from_secs(3);
+
+/// One machine's part in a game, as host or guest. The same loop serves both:
+///
+/// ```no_run
+/// # use muster::{Protocol, Replicate, Session, Settings};
+/// # #[derive(Replicate, Clone, Default)] struct Position(f32, f32);
+/// # #[derive(Replicate, Clone, Default)] struct Controls(i8, i8);
+/// let protocol = Protocol::new("my-game").component::<Position>().input::<Controls>();
+/// let mut session = Session::quick(&protocol, Settings::new().player("Ada"))?;
+/// loop {
+///     session.update();
+///     session.set_input(Controls(1, 0));
+///     while let Some(event) = session.next_event() {
+///         println!("{event:?}");
+///     }
+///     while let Some(mut tick) = session.next_tick() {
+///         // Rules that guests predict go here.
+///         if let Some(host) = tick.as_host() {
+///             // Rules for the host alone go here.
+///         }
+///     }
+///     for (id, position) in session.view().iter::<Position>() {
+///         // Draw it.
+///     }
+/// }
+/// # Ok::<(), muster::Error>(())
+/// ```
+///
+/// Dropping a session leaves it. That waits for the others to hear, which takes a few round trips
+/// and at most 3 s. In virtual time and in a browser it cannot wait, so call
+/// [`leave`](Self::leave) first and go on updating.
+pub struct Session {
+    member: Member,
+    wire: Wire,
+    board: Board,
+    errand: Errand,
+    _profile: Option<Profile>,
+}
+
+impl Session {
+    /// Opens a game and hosts it. With no [`player`](Settings::player) it is a dedicated server.
+    pub fn host(protocol: &Protocol, settings: Settings) -> Result<Self, Error> {
+        let mut session = Self::new(protocol, settings)?;
+        session.member.host(&mut session.wire)?;
+        Ok(session)
+    }
+
+    /// Starts to join a game, and returns at once. [`Event::Connected`] or [`Event::Closed`]
+    /// follows.
+    pub fn join(
+        protocol: &Protocol,
+        target: impl Into<Target>,
+        settings: Settings,
+    ) -> Result<Self, Error> {
+        let (place, timeout) = (target.into().0?, settings.config.connect_timeout);
+        let mut settings = with_a_player(settings);
+        if let Place::At(endpoint) = &place {
+            settings.network.ip = settings.network.ip.or(endpoint.only_loopback());
+        }
+        let mut session = Self::new(protocol, settings)?;
+        let Self {
+            member,
+            wire,
+            board,
+            errand,
+            ..
+        } = &mut session;
+        match place {
+            Place::At(endpoint) => member.join(endpoint, wire)?,
+            Place::Listed(code) => {
+                *errand = Errand::code(code, member, board, wire.0.now() + timeout)
+            }
+        }
+        wire.0.flush();
+        Ok(session)
+    }
+
+    /// Starts to look for a game, and returns at once. It joins the fullest that has room, or
+    /// hosts one if there is none. Copies that start together end up in one game.
+    pub fn quick(protocol: &Protocol, settings: Settings) -> Result<Self, Error> {
+        let settings = with_a_player(settings);
+        let mut quick = Quick::new(settings.filter.clone(), &settings.config);
+        let max_players = settings.config.max_players.try_into().unwrap_or(u16::MAX);
+        let mut session = Self::new(protocol, settings)?;
+        quick.begin(
+            &session.member,
+            &mut session.board,
+            max_players,
+            session.wire.0.now(),
+        );
+        session.errand = Errand::Quick(Box::new(quick));
+        Ok(session)
+    }
+
+    fn new(protocol: &Protocol, settings: Settings) -> Result<Self, Error> {
+        settings.error.map_or(Ok(()), Err)?;
+        let registry = protocol.compile()?;
+        let (mut wire, sources) = settings.network.open(&settings.config)?;
+        let mut seed = [0; 32];
+        wire.0.random(&mut seed);
+        Ok(Self {
+            member: Member::new(registry, settings.config, seed, wire.0.now())?,
+            wire,
+            board: Board::new(sources, !settings.unlisted),
+            errand: Errand::None,
+            _profile: settings.profile,
+        })
+    }
+
+    /// Takes in what has arrived and does what is due. Call it once a frame. It never blocks.
+    pub fn update(&mut self) {
+        let Self {
+            member,
+            wire,
+            board,
+            errand,
+            ..
+        } = self;
+        let now = wire.0.now();
+        member.advance(now, wire);
+        wire.deliver_to(member);
+        member.update(wire);
+        board.update(member, &*wire.0, matches!(errand, Errand::Quick(_)), now);
+        errand.update(member, board, wire, now);
+    }
+
+    /// Sleeps until something arrives or a tick is due, for at most `at_most`. It paces a loop
+    /// that draws no frames. In virtual time and in a browser it returns at once.
+    pub fn wait(&mut self, at_most: Duration) {
+        self.sleep(at_most);
+    }
+
+    fn sleep(&mut self, at_most: Duration) -> bool {
+        self.member.flush_if_due(&mut self.wire);
+        let until_due = self.member.next_deadline().since(self.wire.0.now());
+        self.wire.0.wait(at_most.min(until_due))
+    }
+
+    /// Sets the first local player's input. It is ignored until that player has a seat.
+    pub fn set_input<I: Replicate>(&mut self, input: I) {
+        if let Some(player) = self.player() {
+            self.set_input_for(player, input);
+        }
+    }
+
+    /// Sets the input of one of the [`local_players`](Self::local_players).
+    pub fn set_input_for<I: Replicate>(&mut self, player: PlayerId, input: I) {
+        self.member.set_input(player, &input);
+    }
+
+    /// The next thing that has happened. The newest 16,384 unread events are kept.
+    pub fn next_event(&mut self) -> Option<Event> {
+        self.member.next_event()
+    }
+
+    /// The next tick for the game's rules to run. Call it until it gives `None`, which also sends
+    /// all that the frame has made.
+    pub fn next_tick(&mut self) -> Option<Tick<'_>> {
+        self.member.next_tick(&mut self.wire)
+    }
+
+    /// The host's powers between ticks, if this machine hosts. What it does to the world is sent
+    /// with the next tick.
+    pub fn as_host(&mut self) -> Option<Host<'_>> {
+        self.member.as_host(&mut self.wire)
+    }
+
+    /// The world as it should be drawn now: interpolated, with the local players' entities
+    /// predicted. A host's is filtered as a guest's is. It is empty until the world arrives.
+    pub fn view(&self) -> View<'_> {
+        self.member.view()
+    }
+
+    /// The newest state of the world that the host has confirmed.
+    pub fn latest(&self) -> View<'_> {
+        self.member.latest()
+    }
+
+    /// What was spawned, changed and despawned since the last call.
+    pub fn changes(&mut self) -> impl Iterator<Item = Change> {
+        self.member.changes()
+    }
+
+    /// Starts to leave, and frees the seat. Go on calling [`update`](Self::update) until the
+    /// [`status`](Self::status) is `Closed`, within 3 s, or drop the session.
+    ///
+    /// Reliable messages already sent are delivered first. A host with migration hands over.
+    pub fn leave(&mut self) {
+        self.member.leave();
+    }
+}
+
+fn with_a_player(settings: Settings) -> Settings {
+    match settings.config.players.is_empty() {
+        true => settings.player("Player"),
+        false => settings,
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.leave();
+        let deadline = self.wire.0.now() + LONGEST_GOODBYE;
+        // A panic may have come from the middle of an update, or from the game's own rules.
+        let mut can_wait = !std::thread::panicking() && self.wire.0.wait(Duration::ZERO);
+        while can_wait && self.wire.0.now() < deadline {
+            self.update();
+            can_wait = !self.member.is_finished() && self.sleep(Duration::from_millis(10));
+        }
+        self.member.leave_at_once(&mut self.wire);
+        self.board.withdraw();
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("status", &self.status())
+            .field("is_host", &self.is_host())
+            .field("players", &self.local_players())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,98 @@
+//! The ways to name a game to join.
+
+use std::net::SocketAddr;
+
+use muster_proto::member::Endpoint;
+
+use crate::discovery::{JoinCode, Listing};
+use crate::transport::Address;
+use crate::{Error, Invite};
+
+/// A game to join: a listing, an invite, a join code or an address, or any of the last three as
+/// text that a player typed.
+#[derive(Clone, Debug)]
+pub struct Target(pub(super) Result<Place, Error>);
+
+#[derive(Clone, Debug)]
+pub(super) enum Place {
+    At(Endpoint),
+    Listed(JoinCode),
+}
+
+pub(super) fn endpoint_of(listing: &Listing) -> Endpoint {
+    Endpoint::new(listing.addresses.iter().cloned(), listing.fingerprint)
+}
+
+impl From<&Listing> for Target {
+    fn from(listing: &Listing) -> Self {
+        Self(Ok(Place::At(endpoint_of(listing))))
+    }
+}
+
+impl From<&Invite> for Target {
+    fn from(invite: &Invite) -> Self {
+        Self(Ok(Place::At(Endpoint::new(
+            invite.addresses.iter().cloned(),
+            invite.fingerprint,
+        ))))
+    }
+}
+
+impl From<JoinCode> for Target {
+    fn from(code: JoinCode) -> Self {
+        Self(Ok(Place::Listed(code)))
+    }
+}
+
+impl From<Address> for Target {
+    fn from(address: Address) -> Self {
+        Self(match address.as_str().len() {
+            0 => Err(Error::BadTarget(
+                "there is nothing to join: give an address or a code".into(),
+            )),
+            1..=Address::MAX_LEN => Ok(Place::At(Endpoint::new([address], None))),
+            _ => Err(Error::BadTarget(format!(
+                "an address has at most {} bytes",
+                Address::MAX_LEN
+            ))),
+        })
+    }
+}
+
+impl From<SocketAddr> for Target {
+    fn from(address: SocketAddr) -> Self {
+        Address::from(address).into()
+    }
+}
+
+/// An address has a port or a scheme, so text with no colon may be a code.
+impl From<&str> for Target {
+    fn from(text: &str) -> Self {
+        match text.parse::<JoinCode>() {
+            Ok(code) => code.into(),
+            Err(_) if Invite::is_code(text) => match text.parse::<Invite>() {
+                Ok(invite) => invite.into(),
+                Err(error) => Self(Err(Error::BadTarget(error.to_string()))),
+            },
+            Err(_) => Address::new(text).into(),
+        }
+    }
+}
+
+macro_rules! target_from {
+    ($($source:ty => |$value:ident| $other:expr),* $(,)?) => {$(
+        impl From<$source> for Target {
+            fn from($value: $source) -> Self {
+                $other.into()
+            }
+        }
+    )*};
+}
+
+target_from! {
+    String => |text| text.as_str(),
+    &String => |text| text.as_str(),
+    &Address => |address| address.clone(),
+    Invite => |invite| (&invite),
+    Listing => |listing| (&listing),
+}

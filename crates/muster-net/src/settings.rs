@@ -1,0 +1,343 @@
+//! What a game chooses when it hosts or joins.
+
+use std::fmt;
+#[cfg(not(target_family = "wasm"))]
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use muster_proto::member::Config;
+
+use crate::discovery::{Discovery, Filter, Property};
+use crate::session::Network;
+use crate::transport::{Conditions, Transport};
+use crate::{Applicant, Budget, Error, Player, PlayerKey, Profile, Role, Start, Team, TickNumber};
+
+/// The options of a [`Session`](crate::Session). Every one has a default.
+///
+/// Use the same settings to host and to join. A guest ignores those that describe the game, and
+/// an heir keeps the first host's, except for its rules, which are code and so its own.
+///
+/// A value past a limit is reported when the session is made.
+#[derive(Default)]
+#[must_use]
+pub struct Settings {
+    pub(crate) config: Config,
+    pub(crate) network: Network,
+    pub(crate) filter: Filter,
+    pub(crate) unlisted: bool,
+    /// Held so that no other copy of the game signs in with it.
+    pub(crate) profile: Option<Profile>,
+    pub(crate) error: Option<Error>,
+}
+
+impl fmt::Debug for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Settings")
+            .field("players", &self.config.players)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Who plays here.
+impl Settings {
+    /// The defaults: no lobby, 16 seats, no password, no migration, and QUIC on a free port.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a local player; a machine has up to four. With none, a host is a dedicated server,
+    /// and a guest plays as "Player".
+    ///
+    /// A name is cut to 32 characters and loses its control characters.
+    pub fn player(mut self, name: impl Into<String>) -> Self {
+        self.config.players.push(name.into());
+        self
+    }
+
+    /// Adds the profile's player and uses its key, so that the seat survives a restart.
+    pub fn profile(mut self, profile: &Profile) -> Self {
+        self.profile = Some(profile.clone());
+        self.player(profile.name()).secret(profile.secret())
+    }
+
+    /// The secret behind this machine's [`PlayerKey`]. It must be random. By default a new one is
+    /// made for each session.
+    pub fn secret(mut self, secret: [u8; 32]) -> Self {
+        self.config.secret = Some(secret);
+        self
+    }
+
+    /// Whether the local players only watch.
+    pub fn spectator(mut self, on: bool) -> Self {
+        self.config.role = if on { Role::Spectator } else { Role::Player };
+        self
+    }
+
+    /// The team to join, if no other is smaller.
+    pub fn team(mut self, team: Team) -> Self {
+        self.config.team = Some(team);
+        self
+    }
+
+    /// The password that a host requires, or that a guest proves. It is never sent. An empty one
+    /// is none.
+    pub fn password(mut self, password: impl Into<String>) -> Self {
+        self.config.password = Some(password.into());
+        self
+    }
+
+    /// Up to 256 bytes for the host's [`admission`](Self::admission) rule, such as a ticket.
+    pub fn credentials(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.config.credentials = bytes.into();
+        self
+    }
+
+    /// Whether the game has something to load first. If so, nothing of the world comes until
+    /// [`finish_loading`](crate::Session::finish_loading).
+    pub fn manual_loading(mut self, on: bool) -> Self {
+        self.config.manual_loading = on;
+        self
+    }
+}
+
+/// The game, when hosting.
+impl Settings {
+    /// The session's name in listings. By default it is "Ada's game".
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.config.name = Some(name.into());
+        self
+    }
+
+    /// A fact for the listing and the roster, such as the map: an integer or a short string.
+    pub fn property(mut self, name: impl AsRef<str>, value: impl Into<Property>) -> Self {
+        if let Err(error) = self.config.properties.set(name.as_ref(), value) {
+            self.error.get_or_insert(error.into());
+        }
+        self
+    }
+
+    /// The number of players' seats: 16 by default, and with the spectators at most 2,048.
+    pub fn max_players(mut self, players: usize) -> Self {
+        self.config.max_players = players;
+        self
+    }
+
+    /// How many may watch without taking a player's seat. By default, none.
+    pub fn max_spectators(mut self, spectators: usize) -> Self {
+        self.config.max_spectators = spectators;
+        self
+    }
+
+    /// The number of teams. Each newcomer joins the smallest. By default there are none.
+    pub fn teams(mut self, teams: u8) -> Self {
+        self.config.teams = teams;
+        self
+    }
+
+    /// Begins in a lobby, which `start` ends. By default the match runs from the first tick.
+    pub fn lobby(mut self, start: Start) -> Self {
+        self.config.start = Some(start);
+        self
+    }
+
+    /// Whether players can join a running match, as by default they can. Spectators and those
+    /// with a reservation always can.
+    pub fn late_join(mut self, on: bool) -> Self {
+        self.config.late_join = on;
+        self
+    }
+
+    /// Holds one seat for this key.
+    pub fn reserve(mut self, key: PlayerKey) -> Self {
+        self.config.reserved.push(key);
+        self
+    }
+
+    /// The game's own say on each newcomer that passes every other check. An `Err` is shown to it.
+    pub fn admission(
+        mut self,
+        rule: impl FnMut(&Applicant<'_>) -> Result<(), String> + Send + 'static,
+    ) -> Self {
+        self.config.admission = Some(Box::new(rule));
+        self
+    }
+
+    /// How long a silent member keeps its seat, and guests wait for a silent host: 15 minutes.
+    pub fn seat_hold(mut self, time: Duration) -> Self {
+        self.config.seat_hold = time;
+        self
+    }
+
+    /// Whether a newcomer to a full game takes a seat that has been away for 30 s. Off by default.
+    pub fn replace_away(mut self, on: bool) -> Self {
+        self.config.replace_away = on;
+        self
+    }
+
+    /// On a host, whether a guest takes over when it is lost. On a guest, whether to be a
+    /// candidate. Off by default, because an heir is sent the whole world, hidden parts included.
+    pub fn migration(mut self, on: bool) -> Self {
+        self.config.migration = on;
+        self
+    }
+
+    /// How many heirs the host names: 2 by default, and at most 8.
+    pub fn heirs(mut self, heirs: usize) -> Self {
+        self.config.heirs = heirs;
+        self
+    }
+
+    /// Which guests may be heirs, by their first player. By default, any that offers.
+    pub fn heir_rule(mut self, rule: impl FnMut(&Player) -> bool + Send + 'static) -> Self {
+        self.config.heir_rule = Some(Box::new(rule));
+        self
+    }
+
+    /// Whether guests can send messages to each other through the host, as by default they can.
+    pub fn relay(mut self, on: bool) -> Self {
+        self.config.relay = on;
+        self
+    }
+
+    /// Whether the game is announced while this machine hosts it, as by default it is.
+    pub fn listed(mut self, on: bool) -> Self {
+        self.unlisted = !on;
+        self
+    }
+}
+
+/// The network.
+impl Settings {
+    /// Binds this address, and keeps discovery to its interface. By default it is every interface,
+    /// or loopback alone for a guest that joins a loopback address.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn bind(mut self, address: SocketAddr) -> Self {
+        self.network.ip = Some(address.ip());
+        self.port(address.port())
+    }
+
+    /// Binds this UDP port. 0, the default, picks a free one.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn port(mut self, port: u16) -> Self {
+        self.network.port = port;
+        self
+    }
+
+    /// Uses this transport instead of QUIC, and with it no discovery on the local network. It is
+    /// also the session's clock and its source of randomness.
+    pub fn transport(mut self, transport: impl Transport) -> Self {
+        self.network.transport = Some(Box::new(transport));
+        self
+    }
+
+    /// Uses this transport as well, to accept or reach members that the first cannot.
+    pub fn extra_transport(mut self, transport: impl Transport) -> Self {
+        self.network.extra_transports.push(Box::new(transport));
+        self
+    }
+
+    /// Adds delay, jitter and loss, to try a game on a bad link. On the default transport, the
+    /// environment variable `MUSTER_CONDITIONS` does the same and comes first.
+    pub fn conditions(mut self, conditions: Conditions) -> Self {
+        self.network.conditions = Some(conditions);
+        self
+    }
+
+    /// Finds and announces games here, instead of on the local network. It can be repeated.
+    pub fn listings(mut self, source: impl Discovery) -> Self {
+        self.network.without_lan = true;
+        self.extra_listings(source)
+    }
+
+    /// Finds and announces games here as well.
+    pub fn extra_listings(mut self, source: impl Discovery) -> Self {
+        self.network.sources.push(Box::new(source));
+        self
+    }
+
+    /// Which games [`quick`](crate::Session::quick) may join, of those with its protocol.
+    pub fn filter(mut self, filter: Filter) -> Self {
+        self.filter = filter;
+        self
+    }
+
+    /// How long a host has to give a seat: 10 s.
+    pub fn connect_timeout(mut self, time: Duration) -> Self {
+        self.config.connect_timeout = time;
+        self
+    }
+
+    /// How long a host has to answer a request: 10 s, not counting time when it is away.
+    pub fn request_timeout(mut self, time: Duration) -> Self {
+        self.config.request_timeout = time;
+        self
+    }
+
+    /// How fast this machine sends to each other one. By default it follows the network.
+    pub fn budget(mut self, budget: Budget) -> Self {
+        self.config.budget = budget;
+        self
+    }
+
+    /// The most that a host sends to all its guests together. By default there is no cap.
+    pub fn uplink(mut self, bytes_per_second: u64) -> Self {
+        self.config.sync.uplink = Some(bytes_per_second);
+        self
+    }
+}
+
+/// Limits and tuning.
+impl Settings {
+    /// The longest message, encoded: 1 MiB by default, and at most 64 MiB. The host's value rules.
+    pub fn max_message(mut self, bytes: usize) -> Self {
+        self.config.max_message = bytes;
+        self
+    }
+
+    /// The bytes of messages that may wait to go to one member, or lie unread from one: 8 MiB by
+    /// default, and from 64 KiB to 1 GiB.
+    pub fn max_queued(mut self, bytes: usize) -> Self {
+        self.config.max_queued = bytes;
+        self
+    }
+
+    /// The most live entities: 65,536 by default, and at most 1,048,576.
+    pub fn max_entities(mut self, entities: usize) -> Self {
+        self.config.sync.max_entities = entities;
+        self
+    }
+
+    /// The most handshakes in progress (4,096), and joins a second from one address (256). A
+    /// guest past either keeps trying until its timeout.
+    pub fn join_limits(mut self, handshakes: usize, per_address_per_second: u32) -> Self {
+        self.config.max_handshakes = handshakes;
+        self.config.joins_per_address = per_address_per_second;
+        self
+    }
+
+    /// How many threads a host spreads its guests over. The bytes sent do not depend on it.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.config.sync.threads = threads;
+        self
+    }
+
+    /// How far back lag compensation may look.
+    pub fn max_rewind(mut self, time: Duration) -> Self {
+        self.config.sync.max_rewind = time;
+        self
+    }
+
+    /// Whether a guest runs ticks to predict what its players control, as by default it does.
+    pub fn prediction(mut self, on: bool) -> Self {
+        self.config.sync.prediction = on;
+        self
+    }
+
+    /// Starts a host's ticks and packets at these numbers, to test what happens as they wrap.
+    #[doc(hidden)]
+    pub fn first_numbers(mut self, tick: TickNumber, sequence: u64) -> Self {
+        self.config.sync.first_tick = tick;
+        self.config.first_sequence = sequence;
+        self
+    }
+}

@@ -1,0 +1,291 @@
+//! One member being dialled and greeted, again and again until it gives a seat.
+
+use std::time::Duration;
+
+use super::clock::Clock;
+use super::keys::Proof;
+use super::port::Outbox;
+use super::signal::{Farewell, Hello, Purpose, Referral, Signal, Standby, Welcome};
+use super::{Awake, Endpoint, Error, PlayerKey, Port, Refusal};
+use crate::connection::{
+    Address, ChannelBinding, CloseReason, ConnectionId, Fingerprint, TransportError,
+};
+use crate::listing::SessionId;
+use crate::protocol::{Manifest, Registry};
+use crate::roster::clean_reason;
+use crate::schema;
+use crate::time::Time;
+
+const GREET_EVERY: Duration = Duration::from_millis(200);
+/// Rounds of dialling overlap, so that a slow network has time and a member that returns is
+/// found soon.
+const DIAL_EVERY: Duration = Duration::from_millis(1500);
+const DIAL_AFTER_FAILURE: Duration = Duration::from_millis(300);
+/// How long an attempt, or a connection that gives no answer, is kept.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Who is being called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Callee {
+    /// The host of this guest, or the one that it wants to join.
+    Host,
+    Heir(PlayerKey),
+    /// Someone who is said to host this session.
+    Referral(SessionId),
+    /// A member that is away from this host, and may be hosting too.
+    Rival(PlayerKey),
+    /// A host that this one gives way to.
+    Winner,
+}
+
+/// A connection on which hellos go out.
+pub(crate) struct Open {
+    pub connection: ConnectionId,
+    pub address: Address,
+    pub binding: ChannelBinding,
+    pub fingerprint: Option<Fingerprint>,
+}
+
+struct Greeting {
+    open: Open,
+    proofs: (Proof, Option<Proof>),
+    attempt: u32,
+    heard: Awake,
+    said: Option<(Time, Purpose)>,
+    manifest: Vec<u8>,
+    next_part: u8,
+}
+
+/// What a call has led to.
+pub(crate) enum Answer {
+    Welcome(Welcome),
+    Refused(Refusal),
+    Goodbye(Farewell),
+    Referral(Referral),
+    /// The callee is a rival that gives way, and asks for a seat on the same connection.
+    Yielded(Hello),
+}
+
+pub(crate) struct Call {
+    pub callee: Callee,
+    pub endpoint: Endpoint,
+    pub purpose: Purpose,
+    pub began: Awake,
+    /// The callee's last answer as a member that does not host, with when it came.
+    pub standby: Option<(Standby, Awake)>,
+    /// Why every address failed in the last round, if trying again would not help.
+    pub hopeless: Option<Error>,
+    busy: bool,
+    dialled: Option<Time>,
+    attempts: Vec<(ConnectionId, Time)>,
+    /// Addresses of the last round that have not failed for good.
+    hopes: usize,
+    greeting: Option<Greeting>,
+}
+
+impl Call {
+    pub fn new(callee: Callee, endpoint: Endpoint, purpose: Purpose, now: Awake) -> Self {
+        Self {
+            callee,
+            endpoint,
+            purpose,
+            began: now,
+            standby: None,
+            hopeless: None,
+            busy: false,
+            dialled: None,
+            attempts: Vec::new(),
+            hopes: 0,
+            greeting: None,
+        }
+    }
+
+    pub fn connection(&self) -> Option<ConnectionId> {
+        self.greeting
+            .as_ref()
+            .map(|greeting| greeting.open.connection)
+    }
+
+    pub fn is_trying(&self, connection: ConnectionId) -> bool {
+        self.attempts.iter().any(|attempt| attempt.0 == connection)
+    }
+
+    /// Why the call has led nowhere.
+    pub fn failure(&self) -> Error {
+        if self.busy {
+            return Refusal::Busy.into();
+        }
+        let address = self.endpoint.describe();
+        self.hopeless.clone().unwrap_or(Error::NoAnswer { address })
+    }
+
+    /// Greets on `open` from now on. The first address to answer is the only one used.
+    pub fn opened(
+        &mut self,
+        open: Open,
+        proofs: (Proof, Option<Proof>),
+        attempt: u32,
+        now: Awake,
+        outbox: &mut Outbox,
+    ) {
+        self.attempts.retain(|attempt| attempt.0 != open.connection);
+        self.hang_up(outbox);
+        self.hopeless = None;
+        self.greeting = Some(Greeting {
+            open,
+            proofs,
+            attempt,
+            heard: now,
+            said: None,
+            manifest: Vec::new(),
+            next_part: 0,
+        });
+    }
+
+    /// Takes the connection away from the call, still open.
+    pub fn take_open(&mut self) -> Option<Open> {
+        self.greeting.take().map(|greeting| greeting.open)
+    }
+
+    /// Closes the call's connections. It dials again unless it is dropped.
+    pub fn hang_up(&mut self, outbox: &mut Outbox) {
+        let open = self.take_open().map(|open| open.connection);
+        for connection in self.attempts.drain(..).map(|attempt| attempt.0).chain(open) {
+            outbox.close(connection);
+        }
+    }
+
+    pub fn closed(&mut self, connection: ConnectionId, reason: &CloseReason) {
+        self.greeting
+            .take_if(|greeting| greeting.open.connection == connection);
+        let Some(index) = self
+            .attempts
+            .iter()
+            .position(|attempt| attempt.0 == connection)
+        else {
+            return;
+        };
+        let (_, dialled) = self.attempts.remove(index);
+        let for_good = matches!(
+            reason,
+            CloseReason::Unresolved(_) | CloseReason::WrongFingerprint
+        );
+        if for_good && Some(dialled) == self.dialled {
+            let (address, reason) = (self.endpoint.describe(), reason.clone());
+            self.lose_hope(Error::Unreachable { address, reason });
+        }
+    }
+
+    fn lose_hope(&mut self, error: Error) {
+        self.hopes = self.hopes.saturating_sub(1);
+        if self.hopes == 0 {
+            self.hopeless = Some(error);
+        }
+    }
+
+    /// Dials if it is time to, and greets if it is time to. `hello` lacks what depends on the call.
+    pub fn update(&mut self, clock: &Clock, hello: &Hello, port: &mut dyn Port) {
+        if let Some(silent) = self
+            .greeting
+            .take_if(|greeting| clock.since(greeting.heard) > PATIENCE)
+        {
+            port.close(silent.open.connection);
+        }
+        let Some(greeting) = &mut self.greeting else {
+            return self.dial(clock.now, port);
+        };
+        let said = |(at, purpose)| purpose == self.purpose && clock.now.since(at) < GREET_EVERY;
+        if greeting.said.is_some_and(said) {
+            return;
+        }
+        greeting.said = Some((clock.now, self.purpose));
+        let signal = match greeting.next_part {
+            0 => Signal::Hello(Hello {
+                key_proof: greeting.proofs.0,
+                password_proof: greeting.proofs.1,
+                attempt: greeting.attempt,
+                purpose: self.purpose,
+                ..hello.clone()
+            }),
+            part => Signal::ManifestWanted(part),
+        };
+        port.send(greeting.open.connection, &signal.encode());
+    }
+
+    fn dial(&mut self, now: Time, port: &mut dyn Port) {
+        for (stale, _) in self
+            .attempts
+            .extract_if(.., |attempt| now.since(attempt.1) > PATIENCE)
+        {
+            port.close(stale);
+        }
+        let soon = self.attempts.is_empty() && self.hopeless.is_none();
+        let pause = if soon { DIAL_AFTER_FAILURE } else { DIAL_EVERY };
+        if self
+            .dialled
+            .is_some_and(|dialled| now.since(dialled) < pause)
+        {
+            return;
+        }
+        self.dialled = Some(now);
+        let mut failure = TransportError::Other("there is no address to dial".into());
+        self.hopes = 0;
+        // Backwards, so that the failure that is kept is the best address's.
+        let mut results: Vec<_> = (self.endpoint.addresses().iter())
+            .map(|address| port.dial(address, self.endpoint.fingerprint()))
+            .collect();
+        while let Some(result) = results.pop() {
+            match result {
+                Ok(connection) => {
+                    self.attempts.push((connection, now));
+                    self.hopes += 1;
+                }
+                Err(error) => failure = error,
+            }
+        }
+        if self.hopes == 0 {
+            self.lose_hope(failure.into());
+        }
+    }
+
+    /// Takes a signal from the call's connection.
+    pub fn hear(&mut self, signal: Signal, registry: &Registry, now: Awake) -> Option<Answer> {
+        let greeting = self.greeting.as_mut()?;
+        greeting.heard = now;
+        self.busy = matches!(signal, Signal::Refuse(Refusal::Busy));
+        match signal {
+            Signal::Welcome(welcome) if !welcome.players.is_empty() => {
+                Some(Answer::Welcome(welcome))
+            }
+            Signal::Refuse(refusal) if !self.busy => Some(Answer::Refused(refusal.cleaned())),
+            Signal::Goodbye(farewell) => Some(Answer::Goodbye(farewell)),
+            Signal::Standby(standby) => {
+                let (standby, _) = self.standby.insert((standby, now));
+                standby.host.clone().map(Answer::Referral)
+            }
+            Signal::Hello(hello) => {
+                let yields = matches!(
+                    (self.purpose, hello.purpose),
+                    (Purpose::Rival(..), Purpose::Yield(_))
+                );
+                yields.then_some(Answer::Yielded(hello))
+            }
+            Signal::ManifestPart { index, last, bytes } if index == greeting.next_part => {
+                greeting.manifest.extend(bytes);
+                greeting.next_part = index.saturating_add(1);
+                greeting.said = None;
+                (last || index == u8::MAX)
+                    .then(|| Answer::Refused(other_version(&greeting.manifest, registry)))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn other_version(theirs: &[u8], registry: &Registry) -> Refusal {
+    let theirs = schema::from_bytes::<Manifest>(theirs).ok();
+    let difference = theirs.and_then(|theirs| registry.manifest().difference(&theirs));
+    Refusal::OtherVersion {
+        difference: clean_reason(difference.as_deref().unwrap_or("the protocols differ")),
+    }
+}

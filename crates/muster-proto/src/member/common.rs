@@ -1,0 +1,181 @@
+//! What a member has whether it hosts or not, and keeps when that changes.
+
+use std::sync::Arc;
+
+use super::call::{Call, Open};
+use super::clock::Clock;
+use super::dialer::Dialer;
+use super::door::{Caller, Door};
+use super::keys::Identity;
+use super::mail::{Inbox, Requests};
+use super::parting::Partings;
+use super::port::Outbox;
+use super::signal::{Hello, Name};
+use super::vanished::Vanished;
+use super::{Config, Error, Event, Events, Port, RequestFailure};
+use crate::ids::PlayerId;
+use crate::protocol::Registry;
+use crate::roster::{Roster, RosterChange};
+use crate::time::Time;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Life {
+    Open,
+    /// Delivering what is left to deliver.
+    Leaving,
+    /// Saying goodbye.
+    Parting,
+    Closed(Option<Error>),
+}
+
+/// How far the game has loaded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Loading {
+    pub percent: u8,
+    pub done: bool,
+}
+
+pub(crate) struct Common {
+    pub registry: Arc<Registry>,
+    /// This member's hello, but for what depends on the connection.
+    pub hello: Hello,
+    pub config: Config,
+    pub identity: Identity,
+    pub clock: Clock,
+    pub life: Life,
+    pub roster: Roster,
+    /// The local players, once the roster holds them.
+    pub players: Vec<PlayerId>,
+    pub loading: Loading,
+    /// What the game last asked of the ready box in this phase.
+    pub ready: Option<bool>,
+    pub events: Events,
+    pub inbox: Inbox,
+    pub requests: Requests,
+    pub door: Door,
+    pub dialer: Dialer,
+    pub partings: Partings,
+    pub outbox: Outbox,
+    pub vanished: Vanished,
+    pub dropped_datagrams: u64,
+}
+
+impl Common {
+    pub fn new(registry: Arc<Registry>, config: Config, seed: [u8; 32], now: Time) -> Self {
+        let identity = Identity::new(
+            seed,
+            config.secret,
+            config.password.as_deref(),
+            registry.name(),
+        );
+        let hello = Hello {
+            protocol: registry.hash(),
+            key: identity.key,
+            instance: identity.instance,
+            names: config.players.iter().cloned().map(Name).collect(),
+            role: config.role,
+            team: config.team,
+            credentials: config.credentials.clone(),
+            ..Hello::default()
+        };
+        Self {
+            registry,
+            hello,
+            identity,
+            clock: Clock::new(now),
+            life: Life::Open,
+            roster: Roster::default(),
+            players: Vec::new(),
+            loading: Loading {
+                percent: 0,
+                done: !config.manual_loading,
+            },
+            ready: None,
+            events: Events::default(),
+            inbox: Inbox::new(config.max_queued),
+            requests: Requests::default(),
+            door: Door::default(),
+            dialer: Dialer::default(),
+            partings: Partings::default(),
+            outbox: Outbox::default(),
+            vanished: Vanished::default(),
+            dropped_datagrams: 0,
+            config,
+        }
+    }
+
+    /// Whether the member still takes part in its session.
+    pub fn is_active(&self) -> bool {
+        matches!(self.life, Life::Open | Life::Leaving)
+    }
+
+    /// Changes this member's own roster. Every change to a roster, on host or guest, passes here.
+    pub fn apply(&mut self, change: RosterChange) {
+        if matches!(change, RosterChange::Phase(_)) {
+            self.ready = None;
+        }
+        self.roster
+            .apply(change, self.clock.awake, &mut self.events);
+    }
+
+    /// Tells the game who hosts now.
+    pub fn announce_host(&mut self) {
+        if let Some(host) = self.roster.host().and_then(|id| self.roster.get(id)) {
+            let (player, name) = (host.id(), host.name().into());
+            self.events.push(Event::HostChanged { player, name });
+        }
+    }
+
+    /// Tells the game that what was on its way to or from the host will not arrive.
+    pub fn lose_mail(&mut self, failure: &RequestFailure) {
+        self.inbox.release_all(self.clock.awake);
+        self.requests.fail_all(failure);
+        self.events.push(Event::MessagesLost);
+    }
+
+    pub fn callers(&mut self) -> Vec<Caller> {
+        self.door
+            .callers(&self.clock, &self.config, &mut self.outbox)
+    }
+
+    /// Lets the call that dialled `open`, or the one given, greet on it.
+    pub fn greet_on(&mut self, open: Open, adopter: Option<Call>) {
+        let proofs = self.identity.prove(&open.binding);
+        let attempt = self.dialer.next_attempt();
+        let calls = &mut self.dialer.calls;
+        let call = match adopter {
+            Some(call) => Some(calls.push_mut(call)),
+            None => calls
+                .iter_mut()
+                .find(|call| call.is_trying(open.connection)),
+        };
+        if let Some(call) = call {
+            call.opened(open, proofs, attempt, self.clock.awake, &mut self.outbox);
+        }
+    }
+
+    pub fn make_calls(&mut self, port: &mut dyn Port) {
+        for call in &mut self.dialer.calls {
+            call.update(&self.clock, &self.hello, port);
+        }
+    }
+
+    /// Ends the session for this member. An error during a departure is of no interest.
+    pub fn fail(&mut self, error: Error) {
+        match self.life {
+            Life::Open => {
+                self.events.push(Event::Closed(error.clone()));
+                self.life = Life::Closed(Some(error));
+            }
+            Life::Leaving => self.life = Life::Parting,
+            Life::Parting | Life::Closed(_) => {}
+        }
+        self.wind_down();
+    }
+
+    pub fn wind_down(&mut self) {
+        self.requests.fail_all(&RequestFailure::Lost);
+        self.dialer.hang_up(&mut self.outbox);
+        self.door.dismiss_all(&mut self.outbox);
+    }
+}

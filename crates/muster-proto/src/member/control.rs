@@ -1,0 +1,34 @@
+//! The session's own messages, which travel reliably and in order on a link's control channel.
+
+use super::Endpoint;
+use super::register::RegisterChange;
+use crate::ids::{PlayerId, Team};
+use crate::roster::{Millis, RosterChange, Snapshot};
+use crate::schema::Replicate;
+
+#[derive(Replicate, Clone, Debug)]
+pub(crate) enum FromHost {
+    Roster(Snapshot),
+    Changes(#[net(max_len = 1024)] Vec<RosterChange>),
+    /// For heirs alone.
+    Register(#[net(max_len = 1024)] Vec<RegisterChange>),
+    Block(Millis),
+}
+
+impl FromHost {
+    /// The most changes in one message.
+    pub const MAX_CHANGES: usize = 1024;
+}
+
+#[derive(Replicate, Clone, Debug)]
+pub(crate) enum FromGuest {
+    /// How far the guest has loaded, in percent.
+    Progress(u8),
+    /// The guest holds the roster and wants the world.
+    Loaded,
+    Ready(bool),
+    Team(PlayerId, Team),
+    Start,
+    /// The guest would be an heir, and listens here.
+    Offer(Endpoint),
+}

@@ -1,0 +1,71 @@
+//! The calls that a member has going.
+
+use super::call::{Call, Callee};
+use super::port::Outbox;
+use super::signal::Purpose;
+use super::{Awake, Endpoint};
+use crate::connection::ConnectionId;
+
+/// Referrals come from other members, so only the newest few are followed.
+const MAX_REFERRALS: usize = 4;
+
+#[derive(Default)]
+pub(crate) struct Dialer {
+    pub calls: Vec<Call>,
+    attempts: u32,
+}
+
+impl Dialer {
+    pub fn get(&self, callee: Callee) -> Option<&Call> {
+        self.calls.iter().find(|call| call.callee == callee)
+    }
+
+    /// The call that greets on `connection`.
+    pub fn on(&mut self, connection: ConnectionId) -> Option<&mut Call> {
+        self.calls
+            .iter_mut()
+            .find(|call| call.connection() == Some(connection))
+    }
+
+    /// The number for the hellos on a new connection.
+    pub fn next_attempt(&mut self) -> u32 {
+        self.attempts = self.attempts.saturating_add(1);
+        self.attempts
+    }
+
+    /// Starts a call, unless there is one to `callee` already.
+    pub fn call(&mut self, callee: Callee, endpoint: &Endpoint, purpose: Purpose, now: Awake) {
+        if self.get(callee).is_none() {
+            self.calls
+                .push(Call::new(callee, endpoint.clone(), purpose, now));
+        }
+    }
+
+    /// Starts a call that another member advised, unless there is one to that place already.
+    pub fn follow(&mut self, call: Call, outbox: &mut Outbox) {
+        if self.calls.iter().any(|own| {
+            own.endpoint.is_same_member(&call.endpoint)
+                && own.purpose.session() == call.purpose.session()
+        }) {
+            return;
+        }
+        let is_referral = |call: &Call| matches!(call.callee, Callee::Referral(_));
+        if self.calls.iter().filter(|call| is_referral(call)).count() == MAX_REFERRALS
+            && let Some(oldest) = self.calls.iter().position(is_referral)
+        {
+            self.calls.remove(oldest).hang_up(outbox);
+        }
+        self.calls.push(call);
+    }
+
+    /// Hangs up every call but those that `keep` picks.
+    pub fn retain(&mut self, outbox: &mut Outbox, mut keep: impl FnMut(&Call) -> bool) {
+        for mut call in self.calls.extract_if(.., |call| !keep(call)) {
+            call.hang_up(outbox);
+        }
+    }
+
+    pub fn hang_up(&mut self, outbox: &mut Outbox) {
+        self.retain(outbox, |_| false);
+    }
+}

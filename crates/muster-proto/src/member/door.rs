@@ -1,0 +1,215 @@
+//! Connections that others have dialled, until they are given a seat or sent away.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use super::clock::Clock;
+use super::port::Outbox;
+use super::signal::{Hello, MANIFEST_PART, Signal, encode};
+use super::{Awake, Config, PlayerKey, Refusal};
+use crate::connection::{Address, ChannelBinding, ConnectionId};
+use crate::protocol::Registry;
+
+/// A visitor is sent away after this much silence, or after [`LONGEST_VISIT`] in all.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10);
+const LONGEST_VISIT: Duration = Duration::from_secs(60);
+/// Checking a proof takes tens of microseconds, so a crowd is spread over several updates.
+const PROOFS_PER_UPDATE: usize = 32;
+
+pub(crate) struct Visitor {
+    pub address: Address,
+    pub binding: ChannelBinding,
+    pub heard: Awake,
+    came: Awake,
+    hello: Option<Box<Hello>>,
+    proved: Option<PlayerKey>,
+    /// Whether its last hello has yet to be answered.
+    owed: bool,
+    /// A final answer, which is repeated. So a connection is good for one guess at a password.
+    verdict: Option<Vec<u8>>,
+}
+
+/// What joins are counted by.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Ip(IpAddr),
+    Other(Address),
+}
+
+impl Source {
+    fn of(address: &Address) -> Self {
+        match address.socket_addr() {
+            Some(socket) => Self::Ip(socket.ip()),
+            None => Self::Other(address.clone()),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Door {
+    visitors: BTreeMap<ConnectionId, Visitor>,
+    joins: BTreeMap<Source, u32>,
+    joins_since: Awake,
+    manifest: Option<Vec<u8>>,
+}
+
+impl Door {
+    pub fn has(&self, connection: ConnectionId) -> bool {
+        self.visitors.contains_key(&connection)
+    }
+
+    pub fn arrive(
+        &mut self,
+        connection: ConnectionId,
+        address: Address,
+        binding: ChannelBinding,
+        now: Awake,
+    ) {
+        let visitor = Visitor {
+            address,
+            binding,
+            heard: now,
+            came: now,
+            hello: None,
+            proved: None,
+            owed: false,
+            verdict: None,
+        };
+        self.visitors.insert(connection, visitor);
+    }
+
+    /// Keeps to a limit by turning away whoever has had longest to finish, so that idle
+    /// connections cannot lock others out.
+    pub fn limit_to(&mut self, limit: usize, outbox: &mut Outbox) {
+        while self.visitors.len() > limit
+            && let Some((connection, _)) = self.visitors.pop_first()
+        {
+            outbox.signal(connection, &Signal::Refuse(Refusal::Busy));
+            outbox.close(connection);
+        }
+    }
+
+    pub fn take(&mut self, connection: ConnectionId) -> Option<Visitor> {
+        self.visitors.remove(&connection)
+    }
+
+    pub fn dismiss(&mut self, connection: ConnectionId, outbox: &mut Outbox) {
+        if self.take(connection).is_some() {
+            outbox.close(connection);
+        }
+    }
+
+    pub fn dismiss_all(&mut self, outbox: &mut Outbox) {
+        while let Some((connection, _)) = self.visitors.pop_first() {
+            outbox.close(connection);
+        }
+    }
+
+    pub fn greeted(&mut self, connection: ConnectionId, hello: Hello, now: Awake) {
+        if let Some(visitor) = self.visitors.get_mut(&connection)
+            && visitor.proved.is_none_or(|key| key == hello.key)
+        {
+            visitor.heard = now;
+            visitor.hello = Some(Box::new(hello));
+            visitor.owed = true;
+        }
+    }
+
+    /// Sends a part of the protocol's manifest, from which a visitor works out what differs.
+    pub fn show_manifest(
+        &mut self,
+        connection: ConnectionId,
+        index: u8,
+        registry: &Registry,
+        outbox: &mut Outbox,
+    ) {
+        let manifest = self
+            .manifest
+            .get_or_insert_with(|| encode(&registry.manifest()));
+        let mut parts = manifest.chunks(MANIFEST_PART).skip(index.into());
+        if let Some(bytes) = parts.next() {
+            let (last, bytes) = (parts.next().is_none() || index == u8::MAX, bytes.to_vec());
+            outbox.signal(connection, &Signal::ManifestPart { index, last, bytes });
+        }
+    }
+
+    /// Gives a final answer.
+    pub fn refuse(&mut self, connection: ConnectionId, verdict: &Signal, outbox: &mut Outbox) {
+        if let Some(visitor) = self.visitors.get_mut(&connection) {
+            let verdict = visitor.verdict.insert(verdict.encode());
+            outbox.send(connection, verdict.clone());
+        }
+    }
+
+    /// Has every hello answered again, by a member that has just become the host.
+    pub fn reconsider(&mut self) {
+        for visitor in self.visitors.values_mut() {
+            visitor.owed = visitor.hello.is_some();
+        }
+    }
+
+    /// The last hello of each visitor that has proved its key, with when it came.
+    pub fn hellos(&self) -> impl Iterator<Item = (&Hello, Awake)> {
+        let proved = self
+            .visitors
+            .values()
+            .filter(|visitor| visitor.proved.is_some());
+        proved.filter_map(|visitor| Some((visitor.hello.as_deref()?, visitor.heard)))
+    }
+
+    /// The hellos that now need an answer, each from a visitor that has proved its key.
+    pub fn callers(&mut self, clock: &Clock, config: &Config, outbox: &mut Outbox) -> Vec<Caller> {
+        if clock.since(self.joins_since) >= Duration::from_secs(1) {
+            self.joins.clear();
+            self.joins_since = clock.awake;
+        }
+        let (mut callers, mut proofs) = (Vec::new(), 0);
+        self.visitors.retain(|&connection, visitor| {
+            if clock.since(visitor.heard) > LONGEST_SILENCE
+                || clock.since(visitor.came) > LONGEST_VISIT
+            {
+                outbox.close(connection);
+                return false;
+            }
+            let waits = visitor.proved.is_none() && proofs == PROOFS_PER_UPDATE;
+            let Some(hello) = visitor.hello.as_ref().filter(|_| visitor.owed && !waits) else {
+                return true;
+            };
+            visitor.owed = false;
+            if let Some(verdict) = &visitor.verdict {
+                outbox.send(connection, verdict.clone());
+                return true;
+            }
+            if visitor.proved.is_none() {
+                let joins = self.joins.entry(Source::of(&visitor.address)).or_default();
+                if *joins >= config.joins_per_address {
+                    outbox.signal(connection, &Signal::Refuse(Refusal::Busy));
+                    return true;
+                }
+                (*joins, proofs) = (*joins + 1, proofs + 1);
+                if !hello.key.is_proved(&visitor.binding, &hello.key_proof) {
+                    outbox.close(connection);
+                    return false;
+                }
+                visitor.proved = Some(hello.key);
+            }
+            callers.push(Caller {
+                connection,
+                address: visitor.address.clone(),
+                binding: visitor.binding,
+                hello: Hello::clone(hello),
+            });
+            true
+        });
+        callers
+    }
+}
+
+/// A visitor that has proved its key and waits for an answer.
+pub(crate) struct Caller {
+    pub connection: ConnectionId,
+    pub address: Address,
+    pub binding: ChannelBinding,
+    pub hello: Hello,
+}

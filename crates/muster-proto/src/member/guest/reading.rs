@@ -1,0 +1,129 @@
+//! What a guest does with the messages that its link has brought.
+
+use super::Guest;
+use crate::link::Channel;
+use crate::member::Event;
+use crate::member::common::{Common, Loading};
+use crate::member::control::FromHost;
+use crate::member::mail::{Account, Header, Letter, Parcel};
+use crate::member::register::{Register, RegisterChange};
+use crate::roster::{RosterChange, Snapshot};
+use crate::schema;
+use crate::sync::WorldEvent;
+
+impl Guest {
+    pub(super) fn read(&mut self, common: &mut Common) {
+        self.read_link(common, false);
+    }
+
+    /// Also takes what the game has had no room for, because the link is about to go.
+    pub(super) fn read_everything(&mut self, common: &mut Common) {
+        self.read_link(common, true);
+    }
+
+    fn read_link(&mut self, common: &mut Common, everything: bool) {
+        while let Some(bytes) = self.follower.link_mut().next_message(Channel::Control) {
+            match schema::from_bytes(&bytes) {
+                Ok(message) => self.obey(common, message),
+                Err(_) => common.inbox.dropped += 1,
+            }
+        }
+        // A message names its sender, so the roster comes first.
+        if !self.tie.as_ref().is_some_and(|tie| tie.has_roster) {
+            return;
+        }
+        let now = common.clock.awake;
+        while (everything || common.inbox.has_room(Account::Host, now))
+            && let Some(bytes) = self.follower.link_mut().next_message(Channel::Game)
+        {
+            take_parcel(common, bytes);
+        }
+        common.inbox.release(|| self.follower.drawn_tick(), now);
+        while let Some(event) = self.follower.next_event() {
+            self.synced |= matches!(event, WorldEvent::Synced);
+            common.events.push(event.into());
+        }
+    }
+
+    fn obey(&mut self, common: &mut Common, message: FromHost) {
+        match message {
+            FromHost::Roster(snapshot) => self.take_roster(common, snapshot),
+            FromHost::Changes(changes) => {
+                for change in changes {
+                    if let (RosterChange::Phase(_), Some(tie)) = (&change, &mut self.tie) {
+                        tie.told.ready = None;
+                    }
+                    common.apply(change);
+                }
+            }
+            FromHost::Register(changes) => {
+                for change in changes {
+                    if matches!(change, RegisterChange::Begin { .. }) {
+                        self.register = Some(Register::default());
+                    }
+                    if let Some(register) = &mut self.register {
+                        register.apply(change);
+                    }
+                }
+            }
+            FromHost::Block(time) => self.blocked(common, time),
+        }
+        if !common
+            .roster
+            .heirs
+            .iter()
+            .any(|heir| heir.key == common.identity.key)
+        {
+            self.register = None;
+        }
+    }
+
+    fn take_roster(&mut self, common: &mut Common, snapshot: Snapshot) {
+        let Some(tie) = &mut self.tie else { return };
+        tie.has_roster = true;
+        let first = common.players.is_empty();
+        let (old, new) = (&common.roster.charter, &snapshot.charter);
+        let host_changed =
+            !first && (old.epoch, &old.host_players) != (new.epoch, &new.host_players);
+        if first {
+            common.players.clone_from(&tie.players);
+            common.events.push(Event::Connected);
+        } else if common.roster.phase() != snapshot.phase {
+            common.ready = None;
+        }
+        let loaded_another = self
+            .loaded_for
+            .take()
+            .is_some_and(|loaded| loaded != snapshot.properties);
+        if loaded_another && common.config.manual_loading {
+            common.loading = Loading::default();
+        }
+        common
+            .roster
+            .replace(snapshot, first, common.clock.awake, &mut common.events);
+        if host_changed {
+            common.announce_host();
+        }
+    }
+}
+
+fn take_parcel(common: &mut Common, bytes: Vec<u8>) {
+    let Ok(parcel) = Parcel::open(bytes) else {
+        common.inbox.dropped += 1;
+        return;
+    };
+    match parcel.header {
+        Header::Message { kind, .. }
+            if common
+                .registry
+                .message(kind)
+                .is_some_and(|info| info.reply.is_none()) =>
+        {
+            common
+                .inbox
+                .push(Letter::from_host(parcel), common.clock.awake);
+        }
+        Header::Reply(_) | Header::Declined(_) => common.requests.settle(parcel),
+        Header::Message { .. } | Header::Request { .. } => common.inbox.dropped += 1,
+    }
+}

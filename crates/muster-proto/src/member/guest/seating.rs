@@ -1,0 +1,196 @@
+//! What a guest does with the answers to its hellos, and with its host's goodbye.
+
+use std::time::Duration;
+
+use super::{Guest, Tie, Told};
+use crate::link::Link;
+use crate::member::call::{Call, Callee, Open};
+use crate::member::common::Common;
+use crate::member::config::MESSAGE_CEILING;
+use crate::member::signal::{Farewell, Purpose, Referral, Signal, Standby, Welcome};
+use crate::member::{Endpoint, Error, Refusal, RequestFailure};
+use crate::roster::Millis;
+
+impl Guest {
+    pub fn join(&mut self, common: &mut Common, host: Endpoint) {
+        common
+            .dialer
+            .call(Callee::Host, &host, Purpose::Join, common.clock.awake);
+        self.host = Some(host);
+        self.heard = common.clock.awake;
+    }
+
+    /// Moves to the connection on which `welcome` came.
+    pub fn welcomed(
+        &mut self,
+        common: &mut Common,
+        open: Open,
+        dialled: &Endpoint,
+        welcome: Welcome,
+    ) {
+        common.dialer.hang_up(&mut common.outbox);
+        if self.tie.as_ref().is_none_or(|tie| tie.link != welcome.link) {
+            self.read(common);
+            self.take_link(common, &welcome);
+        }
+        self.disconnect(common);
+        self.connection = Some(open.connection);
+        // The address that worked comes first. One that was typed may be a name, or a router's.
+        let known = dialled
+            .addresses()
+            .iter()
+            .take(1)
+            .chain(welcome.endpoint.addresses());
+        let fingerprint = open.fingerprint.or(welcome.endpoint.fingerprint());
+        self.host = Some(Endpoint::new(known.cloned(), fingerprint).seen_at(&open.address));
+        self.handed_over = false;
+        if let Some(tie) = &mut self.tie {
+            tie.told.offer = false;
+        }
+        self.hear_host(common);
+    }
+
+    fn take_link(&mut self, common: &mut Common, welcome: &Welcome) {
+        let config = &mut common.config;
+        config.max_message = (welcome.max_message as usize).min(MESSAGE_CEILING);
+        config.first_sequence = welcome.first_sequence.min(1 << 62);
+        let was_seated = !common.players.is_empty();
+        let same_session = common.roster.session() == welcome.session;
+        let same_seat = same_session && common.players == welcome.players;
+        match self.tie.take() {
+            Some(old) if same_seat => {
+                let same_host = (old.host, old.epoch) == (welcome.host, welcome.epoch);
+                // A guest that played on with the old host after the heir took over holds another world.
+                let slack = common.registry.tick_rate().into();
+                let successor = old.epoch.next() == welcome.epoch
+                    && self.follower.drawn_tick() <= welcome.since + slack;
+                let keep_world = same_host || successor;
+                let link = Link::new(common.config.link(), common.clock.now);
+                self.follower.relink(link, keep_world, common.clock.now);
+                self.synced &= keep_world;
+                common.lose_mail(if same_host {
+                    &RequestFailure::Lost
+                } else {
+                    &RequestFailure::HostChanged
+                });
+            }
+            _ => {
+                let held = self
+                    .follower
+                    .latest()
+                    .iter::<()>()
+                    .map(|(id, ())| id)
+                    .collect();
+                common.vanished.forget(held, self.follower.changes());
+                self.follower = Self::follower(common, &welcome.players);
+                self.synced = false;
+                if was_seated {
+                    common.lose_mail(&RequestFailure::HostChanged);
+                }
+            }
+        }
+        if was_seated && !same_seat {
+            self.loaded_for = Some(common.roster.properties().clone());
+            (self.register, self.host_away) = (None, false);
+            common.roster.clear();
+            common.players.clear();
+        }
+        self.blocked_until = common.clock.awake;
+        self.tie = Some(Tie {
+            session: welcome.session,
+            epoch: welcome.epoch,
+            host: welcome.host,
+            link: welcome.link,
+            players: welcome.players.clone(),
+            has_roster: false,
+            told: Told::default(),
+        });
+    }
+
+    /// A member that was only asked whether it hosts may since have become any other game's.
+    pub fn refused(&mut self, common: &mut Common, callee: Callee, refusal: Refusal) {
+        let stranger = matches!(refusal, Refusal::OtherVersion { .. }) && self.tie.is_some();
+        match (stranger, callee) {
+            (false, _) => self.fail(common, refusal.into()),
+            (true, callee) => self.dismissed(common, callee, Farewell::OtherSession),
+        }
+    }
+
+    /// Dials the member that `callee` says is the host.
+    pub fn referred(&mut self, common: &mut Common, callee: Callee, referral: Referral) {
+        let own = self
+            .tie
+            .as_ref()
+            .is_some_and(|tie| tie.session == referral.session);
+        // Only a host can take its guests to another session.
+        if own || !matches!(callee, Callee::Heir(_)) {
+            let purpose = if own {
+                self.purpose(false)
+            } else {
+                Purpose::Join
+            };
+            let call = Call::new(
+                Callee::Referral(referral.session),
+                referral.endpoint,
+                purpose,
+                common.clock.awake,
+            );
+            common.dialer.follow(call, &mut common.outbox);
+        }
+    }
+
+    /// Takes a goodbye from the host, or from a member that was called.
+    pub fn dismissed(&mut self, common: &mut Common, callee: Callee, farewell: Farewell) {
+        self.read_everything(common);
+        match farewell {
+            Farewell::HandOver(heir) if self.tie.is_some() && !common.players.is_empty() => {
+                self.disconnect(common);
+                common.dialer.hang_up(&mut common.outbox);
+                let heirs = &mut common.roster.heirs;
+                heirs.retain(|other| other.key != heir.key && Callee::Heir(other.key) != callee);
+                heirs.insert(0, heir);
+                heirs.truncate(8);
+                (self.handed_over, self.heard) = (true, common.clock.awake);
+            }
+            Farewell::HandOver(heir) => {
+                self.disconnect(common);
+                common.dialer.hang_up(&mut common.outbox);
+                self.host = Some(heir.endpoint);
+            }
+            Farewell::Moved(referral) => {
+                self.disconnect(common);
+                common.roster.heirs.clear();
+                self.referred(common, Callee::Host, referral);
+            }
+            Farewell::OtherSession if callee != Callee::Host || !common.roster.heirs.is_empty() => {
+            }
+            Farewell::OtherSession => self.fail(common, Error::HostLost),
+            farewell => self.fail(common, farewell.into_error()),
+        }
+    }
+
+    pub fn blocked(&mut self, common: &Common, time: Millis) {
+        self.blocked_until = common.clock.awake + Duration::from(time);
+    }
+
+    /// Tells those who dial this guest where its host is, and whether it could take over.
+    pub(super) fn answer_callers(&mut self, common: &mut Common) {
+        for caller in common.callers() {
+            let host = self
+                .tie
+                .as_ref()
+                .zip(self.host.clone())
+                .filter(|_| self.hears_host(common));
+            let standby = Standby {
+                host: host.map(|(tie, endpoint)| Referral {
+                    session: tie.session,
+                    endpoint,
+                }),
+                able: self.is_able(common),
+            };
+            common
+                .outbox
+                .signal(caller.connection, &Signal::Standby(standby));
+        }
+    }
+}

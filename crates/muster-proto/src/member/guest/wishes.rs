@@ -1,0 +1,63 @@
+//! Keeps the host told of what the game has said: how far it has loaded, and whether it is ready.
+//!
+//! The game may say these before it has a seat, or many times a frame, and a new link starts with
+//! none of them known. So they are kept as state, and sent when the host's copy differs.
+
+use std::time::Duration;
+
+use super::Guest;
+use crate::member::common::{Common, Life, Loading};
+use crate::member::control::FromGuest;
+use crate::member::{Awake, Port};
+
+/// Every member is sent each step of progress.
+const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+
+/// What has been sent on one link.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Told {
+    pub ready: Option<bool>,
+    pub offer: bool,
+    loading: Loading,
+    next_progress: Awake,
+}
+
+impl Guest {
+    pub(super) fn tell_wishes(&mut self, common: &Common, port: &mut dyn Port) {
+        let Some(mut told) = self
+            .tie
+            .as_ref()
+            .filter(|tie| tie.has_roster)
+            .map(|tie| tie.told)
+        else {
+            return;
+        };
+        let (loading, now) = (common.loading, common.clock.awake);
+        if loading.done {
+            told.loading.done = told.loading.done || self.tell(&FromGuest::Loaded);
+        } else if loading != told.loading
+            && now >= told.next_progress
+            && self.tell(&FromGuest::Progress(loading.percent))
+        {
+            (told.loading, told.next_progress) = (loading, now + PROGRESS_EVERY);
+        }
+        if let Some(ready) = common.ready
+            && told.ready != common.ready
+            && self.tell(&FromGuest::Ready(ready))
+        {
+            told.ready = common.ready;
+        }
+        let offers =
+            common.config.migration && common.roster.charter.heirs > 0 && common.life == Life::Open;
+        if offers && !told.offer {
+            // A transport that cannot listen, such as a browser's, makes no offer.
+            told.offer = port
+                .listen()
+                .ok()
+                .is_none_or(|endpoint| self.tell(&FromGuest::Offer(endpoint)));
+        }
+        if let Some(tie) = &mut self.tie {
+            tie.told = told;
+        }
+    }
+}

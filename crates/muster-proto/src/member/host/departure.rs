@@ -1,0 +1,160 @@
+//! How seats end, and how a host leaves, hands over or steps down.
+
+use std::time::Duration;
+
+use super::Hosting;
+use super::seats::{Line, SeatId};
+use crate::connection::ConnectionId;
+use crate::member::Port;
+use crate::member::common::{Common, Life};
+use crate::member::parting::{LastWords, Patience};
+use crate::member::register::RegisterChange;
+use crate::member::signal::{Farewell, Signal};
+use crate::roster::{Departure, Heir, RosterChange};
+
+/// How long a leaving host waits for an heir to hold its last tick.
+const HAND_OVER_WAIT: Duration = Duration::from_secs(1);
+/// How many guests that lost their seats are remembered, to be told why.
+const FAREWELLS_KEPT: usize = 256;
+
+/// Tells all who call a host that has left what its guests were told.
+pub(super) fn turn_away(common: &mut Common, farewell: &Farewell) {
+    for caller in common.callers() {
+        common
+            .outbox
+            .signal(caller.connection, &Signal::Goodbye(farewell.clone()));
+    }
+}
+
+impl Hosting {
+    /// A guest has said goodbye.
+    pub fn quit(&mut self, common: &mut Common, connection: ConnectionId) {
+        if let Some(id) = self.seats.of_connection(connection) {
+            self.read(common, id, true);
+            self.unseat(common, id, Departure::Quit, None);
+        }
+    }
+
+    /// Removes every trace of a seat. With a `farewell`, the guest is told after its last messages.
+    pub(super) fn unseat(
+        &mut self,
+        common: &mut Common,
+        id: SeatId,
+        reason: Departure,
+        farewell: Option<Farewell>,
+    ) {
+        match &farewell {
+            Some(farewell) => self.part(common, id, farewell.clone(), Some(Patience::STAYING)),
+            None => self
+                .take_line(id)
+                .0
+                .into_iter()
+                .for_each(|connection| common.outbox.close(connection)),
+        }
+        let Some(seat) = self.seats.remove(id) else {
+            return;
+        };
+        self.disinherit(common, seat.key);
+        self.record(RegisterChange::Unseat(seat.key));
+        for player in seat.players {
+            self.authority.remove_player(player);
+            self.change(common, RosterChange::Remove(player, reason));
+        }
+        if let Some(((instance, _), farewell)) = seat.holder.zip(farewell) {
+            self.farewells
+                .drain(..self.farewells.len().saturating_sub(FAREWELLS_KEPT - 1));
+            self.farewells.push_back((seat.key, instance, farewell));
+        }
+    }
+
+    /// Ends a seat's connection with `farewell`, after waiting this long for its last messages.
+    fn part(
+        &mut self,
+        common: &mut Common,
+        id: SeatId,
+        farewell: Farewell,
+        patience: Option<Patience>,
+    ) {
+        self.send_welcome(common, id);
+        let heard = self
+            .seats
+            .get(id)
+            .map(|seat| seat.heard)
+            .unwrap_or_default();
+        if let (Some(connection), link) = self.take_line(id) {
+            let words = link.zip(patience).map(|(link, patience)| LastWords {
+                link,
+                heard,
+                patience,
+            });
+            common
+                .partings
+                .begin(connection, words, farewell, common.clock.awake);
+        }
+    }
+
+    /// Ends every connection with `farewell`. This member hosts no more.
+    pub fn part_with_all(
+        &mut self,
+        common: &mut Common,
+        farewell: Farewell,
+        patience: Option<Patience>,
+    ) {
+        self.publish(common);
+        for id in self.seats.ids() {
+            self.part(common, id, farewell.clone(), patience);
+        }
+        self.last_word = Some(farewell);
+    }
+
+    pub fn leave(&mut self, common: &mut Common) {
+        self.leaving_since = common.clock.awake;
+        common.dialer.hang_up(&mut common.outbox);
+        if common.roster.charter.heirs > 0 {
+            self.record(RegisterChange::Unseat(common.identity.key));
+            for player in common.players.clone() {
+                self.authority.remove_player(player);
+                self.change(common, RosterChange::Remove(player, Departure::Quit));
+            }
+        }
+    }
+
+    pub(super) fn go_on_leaving(&mut self, common: &mut Common, port: &mut dyn Port) {
+        let has_guests = self.present() > 1 && common.roster.charter.heirs > 0;
+        let is_current = |line: &Line| {
+            self.authority.is_heir_current(line.guest)
+                && self
+                    .authority
+                    .link(line.guest)
+                    .is_some_and(|link| link.is_idle())
+        };
+        let settled = self.roster_changes.is_empty()
+            && self
+                .successor(common)
+                .is_some_and(|(_, line)| is_current(line));
+        if has_guests && !settled && common.clock.since(self.leaving_since) < HAND_OVER_WAIT {
+            // The game runs no more rules, but lost state is only sent again with a tick.
+            while self.authority.begin_tick() {}
+        } else {
+            self.say_goodbye(common, port);
+        }
+    }
+
+    /// The first heir that is there and holds a whole world.
+    fn successor<'a>(&'a self, common: &'a Common) -> Option<(&'a Heir, &'a Line)> {
+        common.roster.heirs.iter().find_map(|heir| {
+            let line = self.seats.with_key(heir.key)?.live_line()?;
+            (line.fed && self.authority.is_heir_fed(line.guest)).then_some((heir, line))
+        })
+    }
+
+    pub fn say_goodbye(&mut self, common: &mut Common, port: &mut dyn Port) {
+        self.flush(common, port);
+        let farewell = self
+            .successor(common)
+            .map_or(Farewell::Quit, |(heir, _)| Farewell::HandOver(heir.clone()));
+        self.part_with_all(common, farewell, Some(Patience::LEAVING));
+        common.life = Life::Parting;
+        common.wind_down();
+    }
+}

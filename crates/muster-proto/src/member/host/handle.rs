@@ -1,0 +1,307 @@
+//! What a game's rules can do on the host.
+
+use std::any::{TypeId, type_name};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+use super::Hosting;
+use super::seats::SeatId;
+use crate::ids::{PlayerId, Team};
+use crate::link::Delivery;
+use crate::listing::{Phase, Property};
+use crate::member::common::Common;
+use crate::member::control::FromHost;
+use crate::member::mail::{Account, Header, Outgoing, Parcel};
+use crate::member::register::{MAX_BANS, RegisterChange};
+use crate::member::signal::{Farewell, Signal, encode};
+use crate::member::{Error, PlayerKey, Port, Received, Refusal, ReplyTo, Request, To};
+use crate::roster::{Departure, Player, Role, Roster, RosterChange, clean_reason};
+use crate::schema::Replicate;
+use crate::world::HostWorld;
+
+/// The host's powers over its session. It derefs to the [`HostWorld`].
+pub struct Host<'a> {
+    pub(crate) hosting: &'a mut Hosting,
+    pub(crate) common: &'a mut Common,
+    pub(crate) port: &'a mut dyn Port,
+}
+
+impl Deref for Host<'_> {
+    type Target = HostWorld;
+
+    #[inline]
+    fn deref(&self) -> &HostWorld {
+        self.hosting.authority.world()
+    }
+}
+
+impl DerefMut for Host<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut HostWorld {
+        self.hosting.authority.world_mut()
+    }
+}
+
+impl fmt::Debug for Host<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host")
+            .field("tick", &self.tick())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The lobby.
+impl Host<'_> {
+    /// Who is in the session.
+    pub fn roster(&self) -> &Roster {
+        &self.common.roster
+    }
+
+    /// Whether the session is in its lobby, playing or ended.
+    pub fn phase(&self) -> Phase {
+        self.roster().phase()
+    }
+
+    /// The players who should have an entity: loaded and not spectating, whether present or away.
+    pub fn players(&self) -> Vec<PlayerId> {
+        let plays = |player: &&Player| player.is_loaded() && player.role() == Role::Player;
+        self.roster()
+            .players()
+            .filter(plays)
+            .map(Player::id)
+            .collect()
+    }
+
+    /// Starts the match, whoever is ready.
+    pub fn start(&mut self) {
+        self.hosting.enter(self.common, Phase::Playing);
+    }
+
+    /// Ends the match. Newcomers are refused until the session returns to its lobby or starts.
+    pub fn end(&mut self) {
+        self.hosting.enter(self.common, Phase::Ended);
+    }
+
+    /// Goes back to the lobby for a rematch. A session with no lobby starts at once.
+    pub fn return_to_lobby(&mut self) {
+        let phase = self
+            .roster()
+            .start_rule()
+            .map_or(Phase::Playing, |_| Phase::Lobby);
+        self.hosting.enter(self.common, phase);
+    }
+
+    /// Sets a property, for the members and in the listing.
+    pub fn set_property(&mut self, name: &str, value: impl Into<Property>) -> Result<(), Error> {
+        let mut properties = self.roster().properties().clone();
+        properties.set(name, value)?;
+        if properties != *self.roster().properties() {
+            self.hosting
+                .change(self.common, RosterChange::Properties(properties));
+        }
+        Ok(())
+    }
+
+    /// Puts a player on a team or on none, however uneven that leaves the teams.
+    pub fn assign_team(&mut self, player: PlayerId, team: Option<Team>) -> Result<(), Error> {
+        self.roster()
+            .get(player)
+            .ok_or(Error::UnknownPlayer(player))?;
+        let teams = self.roster().teams();
+        if let Some(Team(team)) = team.filter(|team| team.0 >= teams) {
+            return Err(Error::setting(
+                "the team",
+                format!("must be below Settings::teams, {teams}, not {team}"),
+            ));
+        }
+        self.hosting
+            .edit(self.common, player, |state| state.team = team);
+        Ok(())
+    }
+
+    /// Moves as few players as it takes, newest first, until teams differ by at most one.
+    pub fn balance_teams(&mut self) {
+        self.hosting.balance_teams(self.common);
+    }
+
+    /// Makes a player a spectator, or a spectator a player if a seat is free.
+    pub fn set_role(&mut self, player: PlayerId, role: Role) -> Result<(), Error> {
+        let roster = &self.common.roster;
+        if roster
+            .get(player)
+            .ok_or(Error::UnknownPlayer(player))?
+            .role()
+            == role
+        {
+            return Ok(());
+        }
+        if role == Role::Player && roster.seats_taken() >= roster.max_players() {
+            return Err(Refusal::Full.into());
+        }
+        let team = super::lobby::team_for(roster, role, None);
+        self.hosting.edit(self.common, player, |state| {
+            (state.role, state.team) = (role, team)
+        });
+        Ok(())
+    }
+}
+
+/// Seats.
+impl Host<'_> {
+    fn seat_of(&self, player: PlayerId) -> Result<SeatId, Error> {
+        if self.common.players.contains(&player) {
+            return Err(Error::NotAllowed(
+                "a host cannot remove its own players: leave the session instead",
+            ));
+        }
+        self.hosting
+            .seats
+            .of_player(player)
+            .ok_or(Error::UnknownPlayer(player))
+    }
+
+    /// Removes a player and the others on its machine, which gets the messages already sent to
+    /// it, and then `reason`. It may join again.
+    pub fn kick(&mut self, player: PlayerId, reason: &str) -> Result<(), Error> {
+        let (id, farewell) = (
+            self.seat_of(player)?,
+            Farewell::Kicked(clean_reason(reason)),
+        );
+        self.hosting
+            .unseat(self.common, id, Departure::Kicked, Some(farewell));
+        Ok(())
+    }
+
+    /// Kicks a player, and refuses its key with `reason` from now on.
+    pub fn ban(&mut self, player: PlayerId, reason: &str) -> Result<(), Error> {
+        let (id, reason) = (self.seat_of(player)?, clean_reason(reason));
+        let key = self.key_of(player).ok_or(Error::UnknownPlayer(player))?;
+        if self.hosting.register.bans.len() >= MAX_BANS {
+            return Err(Error::NotAllowed(
+                "a session bans at most 4,096 keys: unban one first",
+            ));
+        }
+        self.hosting
+            .record(RegisterChange::Ban(key, reason.clone()));
+        self.hosting.unseat(
+            self.common,
+            id,
+            Departure::Banned,
+            Some(Farewell::Banned(reason)),
+        );
+        Ok(())
+    }
+
+    /// Lets a banned key join again.
+    pub fn unban(&mut self, key: PlayerKey) {
+        self.hosting.record(RegisterChange::Unban(key));
+    }
+
+    /// The key of a player's machine.
+    pub fn key_of(&self, player: PlayerId) -> Option<PlayerKey> {
+        let seats = &self.hosting.seats;
+        let guest = seats
+            .of_player(player)
+            .and_then(|id| seats.get(id))
+            .map(|seat| seat.key);
+        guest.or_else(|| {
+            self.common
+                .players
+                .contains(&player)
+                .then_some(self.common.identity.key)
+        })
+    }
+
+    /// Holds one seat for this key, whenever it is not in the session. At most 2,048 are held.
+    pub fn reserve(&mut self, key: PlayerKey) {
+        self.hosting.record(RegisterChange::Reserve(key));
+    }
+
+    /// Gives up a reservation.
+    pub fn unreserve(&mut self, key: PlayerKey) {
+        self.hosting.record(RegisterChange::Unreserve(key));
+    }
+
+    /// Tells guests that this process is about to be silent for up to `time`, as for a load, so
+    /// that they wait for it instead of following an heir. It is sent before this returns.
+    pub fn announce_block(&mut self, time: Duration) {
+        let signal = Signal::Block(time.into()).encode();
+        // A host that blocks at once cannot repeat what is lost, so three packets carry it.
+        for _ in 0..3 {
+            let lines = self
+                .hosting
+                .seats
+                .iter()
+                .filter_map(|(_, seat)| seat.line.as_ref());
+            for connection in lines.filter_map(|line| line.connection) {
+                self.port.send(connection, &signal);
+            }
+            self.port.flush();
+        }
+        let message = [encode(&FromHost::Block(time.into())).into()];
+        for id in self.hosting.seats.ids() {
+            self.hosting.tell(self.common, id, &message);
+        }
+    }
+}
+
+/// Messages and requests.
+impl Host<'_> {
+    /// Sends a message from the host's rules.
+    pub fn send<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
+        let mail = Outgoing::message(self.common, (None, to), None, message)?;
+        self.hosting.route(self.common, Account::Host, to, mail)
+    }
+
+    /// Sends a message that is read only once the recipient draws this tick, and holds each entity
+    /// that the message names and that it may see. A guest that is still loading does not get it.
+    pub fn send_timed<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
+        let mail = Outgoing::message(self.common, (None, to), Some(self.tick()), message)?;
+        self.hosting.route(self.common, Account::Host, to, mail)
+    }
+
+    /// The next message of this type, from the same queue that the session reads.
+    pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
+        self.common
+            .inbox
+            .next_message(&self.common.registry, self.common.clock.awake)
+    }
+
+    /// The next request of this type. Answer it with [`reply`](Self::reply) or
+    /// [`decline`](Self::decline), now or later.
+    pub fn next_request<Q: Replicate>(&mut self) -> Option<Request<Q>> {
+        self.common
+            .inbox
+            .next_request(&self.common.registry, self.common.clock.awake)
+    }
+
+    /// Answers a request. Only the first answer counts.
+    pub fn reply<R: Replicate>(&mut self, to: ReplyTo, reply: &R) -> Result<(), Error> {
+        let registry = &self.common.registry;
+        if registry.message(to.kind).and_then(|info| info.reply) != Some(TypeId::of::<R>()) {
+            return Err(Error::Unregistered(type_name::<R>()));
+        }
+        let encoded = registry.encode_as(to.kind, reply)?;
+        let mail = Outgoing::new(
+            self.common,
+            Header::Reply(to.id),
+            encoded,
+            Delivery::Ordered,
+        )?;
+        self.hosting.answer(self.common, to, mail);
+        Ok(())
+    }
+
+    /// Fails a request, with a reason of at most 200 characters.
+    pub fn decline(&mut self, to: ReplyTo, reason: &str) {
+        let mut reason = clean_reason(reason);
+        reason.truncate(reason.floor_char_boundary(self.common.config.max_message));
+        let mail = Outgoing {
+            parcel: Parcel::new(Header::Declined(to.id), reason.as_bytes()),
+            delivery: Delivery::Ordered,
+            entities: Vec::new(),
+        };
+        self.hosting.answer(self.common, to, mail);
+    }
+}

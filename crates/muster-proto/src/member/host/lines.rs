@@ -1,0 +1,145 @@
+//! Puts a seat on a connection, and keeps or replaces its link.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::Hosting;
+use super::allowance::Allowance;
+use super::seats::{Held, Line, SeatId};
+use crate::connection::ConnectionId;
+use crate::link::{Channel, Delivery, Link};
+use crate::member::common::Common;
+use crate::member::door::Caller;
+use crate::member::signal::{Farewell, LinkToken, Purpose, Signal, Welcome};
+
+impl Hosting {
+    /// Moves a seat to the caller's connection. The link goes on if both ends still hold it.
+    pub(super) fn connect(&mut self, common: &mut Common, id: SeatId, caller: Caller) {
+        let Some(seat) = self.seats.get_mut(id) else {
+            return;
+        };
+        let hello = &caller.hello;
+        let is_stale = |(instance, attempt)| instance == hello.instance && attempt > hello.attempt;
+        if seat.holder.is_some_and(is_stale) {
+            return common.outbox.close(caller.connection);
+        }
+        let previous = seat
+            .holder
+            .replace((hello.instance, hello.attempt))
+            .map(|holder| holder.0);
+        let displaced = previous.filter(|previous| *previous != hello.instance);
+        seat.displaced = displaced.or(seat.displaced);
+        let resumes = |line: &Line| matches!(hello.purpose, Purpose::Resume { link, .. } if link == line.token);
+        let keeps_link = seat.line.as_ref().is_some_and(resumes);
+        let (key, had_line) = (seat.key, seat.line.is_some());
+        if hello.purpose == Purpose::Join && previous != Some(hello.instance) {
+            // A program that has started again has loaded nothing, and listens somewhere else.
+            (seat.offer, seat.held) = (None, Held::default());
+            self.disinherit(common, key);
+            self.edit_seat(common, id, |state| {
+                (state.loaded, state.percent, state.ready) = (false, 0, false)
+            });
+        }
+        match (self.seats.connect(id, None), displaced) {
+            (Some(old), Some(_)) => {
+                common
+                    .partings
+                    .begin(old, None, Farewell::SeatTakenOver, common.clock.awake)
+            }
+            (Some(old), None) => common.outbox.close(old),
+            (None, _) => {}
+        }
+        if !keeps_link {
+            if had_line {
+                self.read(common, id, true);
+                self.take_line(id);
+            }
+            self.open_line(common, id, &caller);
+        }
+        self.seats.connect(id, Some(caller.connection));
+        if let Some(line) = self.seats.line_mut(id) {
+            (line.address, line.owes_welcome) = (caller.address, true);
+        }
+        self.heirs_are_stale = true;
+        self.hear(common, id);
+    }
+
+    fn open_line(&mut self, common: &mut Common, id: SeatId, caller: &Caller) {
+        let Some(seat) = self.seats.get_mut(id) else {
+            return;
+        };
+        let link = Link::new(common.config.link(), common.clock.now);
+        seat.line = Some(Line {
+            guest: self.authority.attach(link, &seat.players),
+            token: LinkToken(common.identity.draw()),
+            connection: None,
+            address: caller.address.clone(),
+            owes_welcome: true,
+            owes_roster: true,
+            owes_register: false,
+            loaded: false,
+            fed: false,
+            control: Allowance::default(),
+            relay: Allowance::default(),
+        });
+    }
+
+    pub(super) fn send_welcome(&mut self, common: &mut Common, id: SeatId) {
+        if let Some(seat) = self.seats.get_mut(id)
+            && let Some(line) = &mut seat.line
+            && mem::take(&mut line.owes_welcome)
+            && let Some(connection) = line.connection
+        {
+            let welcome = Welcome {
+                session: common.roster.session(),
+                epoch: common.roster.epoch(),
+                since: self.first_tick,
+                host: common.identity.key,
+                endpoint: self.endpoint.clone(),
+                link: line.token,
+                first_sequence: common.config.first_sequence,
+                max_message: common.config.max_message as u32,
+                players: seat.players.clone(),
+            };
+            common.outbox.signal(connection, &Signal::Welcome(welcome));
+        }
+    }
+
+    /// Takes a seat's line away, with all that waited for it.
+    pub(super) fn take_line(&mut self, id: SeatId) -> (Option<ConnectionId>, Option<Link>) {
+        let connection = self.seats.connect(id, None);
+        let line = self.seats.get_mut(id).and_then(|seat| {
+            seat.held = Held::default();
+            seat.line.take()
+        });
+        (
+            connection,
+            line.and_then(|line| self.authority.detach(line.guest)),
+        )
+    }
+
+    /// Drops a line that has too much waiting. The guest keeps its seat, dials again, and learns
+    /// from its new link that messages were lost.
+    pub(super) fn overflow(&mut self, common: &mut Common, id: SeatId) {
+        tracing::debug!(seat = ?id, "a guest's queue is full, so its link starts afresh");
+        if let (Some(connection), _) = self.take_line(id) {
+            common.outbox.close(connection);
+        }
+    }
+
+    /// Sends control messages, which must arrive or cost the line.
+    pub(super) fn tell(&mut self, common: &mut Common, id: SeatId, messages: &[Arc<[u8]>]) {
+        for message in messages {
+            let link = self
+                .seats
+                .line(id)
+                .and_then(|line| self.authority.link_mut(line.guest));
+            if link.is_some_and(|link| {
+                link.send(Channel::Control, Delivery::Ordered, message.clone())
+                    .is_err()
+            }) {
+                self.overflow(common, id);
+            }
+        }
+    }
+}

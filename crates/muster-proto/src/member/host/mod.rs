@@ -1,0 +1,336 @@
+//! A member that hosts: it gives out seats, keeps the roster, carries messages and names heirs.
+
+mod admission;
+mod allowance;
+mod departure;
+mod founding;
+mod handle;
+mod heirs;
+mod lines;
+mod lobby;
+mod post;
+mod rivals;
+mod seats;
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+
+pub use handle::Host;
+
+use super::clock::AWAY_AFTER;
+use super::common::{Common, Life};
+use super::control::FromHost;
+use super::keys::Instance;
+use super::register::{Register, RegisterChange};
+use super::signal::{Farewell, encode};
+use super::{Awake, Endpoint, GuestStats, PlayerKey, Port};
+use crate::connection::{Address, ConnectionId};
+use crate::ids::{PlayerId, TickNumber};
+use crate::roster::{Departure, PlayerState, RosterChange};
+use crate::sync::Authority;
+use post::Straggler;
+use seats::{SeatId, Seats};
+
+pub(crate) struct Hosting {
+    pub authority: Authority,
+    pub register: Register,
+    seats: Seats,
+    endpoint: Endpoint,
+    /// When this member became the host.
+    began: Awake,
+    first_tick: TickNumber,
+    /// Changes that the next flush sends to guests, and to heirs.
+    roster_changes: Vec<RosterChange>,
+    register_changes: Vec<RegisterChange>,
+    /// What to tell guests that lost their seats while they could not hear.
+    farewells: VecDeque<(PlayerKey, Instance, Farewell)>,
+    stragglers: Vec<Straggler>,
+    /// The revision of the roster at which the ready check was last judged.
+    judged: Option<u64>,
+    heirs_are_stale: bool,
+    next_review: Awake,
+    leaving_since: Awake,
+    /// What everyone has been told, once this host has left.
+    last_word: Option<Farewell>,
+}
+
+impl Hosting {
+    fn new(authority: Authority, register: Register, endpoint: Endpoint, now: Awake) -> Self {
+        Self {
+            first_tick: authority.world().tick(),
+            authority,
+            register,
+            seats: Seats::default(),
+            endpoint,
+            began: now,
+            roster_changes: Vec::new(),
+            register_changes: Vec::new(),
+            farewells: VecDeque::new(),
+            stragglers: Vec::new(),
+            judged: None,
+            heirs_are_stale: true,
+            next_review: now,
+            leaving_since: now,
+            last_word: None,
+        }
+    }
+
+    /// Changes the roster here, and for everyone with the next flush.
+    fn change(&mut self, common: &mut Common, change: RosterChange) {
+        self.roster_changes.push(change.clone());
+        common.apply(change);
+    }
+
+    fn record(&mut self, change: RegisterChange) {
+        self.register_changes.push(change.clone());
+        self.register.apply(change);
+    }
+
+    /// Edits a player, and tells everyone if that changed anything.
+    fn edit(&mut self, common: &mut Common, player: PlayerId, edit: impl FnOnce(&mut PlayerState)) {
+        let Some(old) = common.roster.get(player).map(|player| player.state) else {
+            return;
+        };
+        let mut state = old;
+        edit(&mut state);
+        if state.team != old.team {
+            self.authority.set_player_team(player, state.team);
+        }
+        if state.away != old.away {
+            self.authority.set_away(player, state.away);
+        }
+        if state != old {
+            self.change(common, RosterChange::Update(player, state));
+        }
+    }
+
+    fn edit_seat(&mut self, common: &mut Common, id: SeatId, edit: impl Fn(&mut PlayerState)) {
+        for player in self
+            .seats
+            .get(id)
+            .map(|seat| seat.players.clone())
+            .unwrap_or_default()
+        {
+            self.edit(common, player, &edit);
+        }
+    }
+
+    fn set_away(&mut self, common: &mut Common, id: SeatId, away: bool) {
+        if let Some(seat) = self.seats.get_mut(id) {
+            seat.away = away;
+            if seat.line.is_none() {
+                seat.held = seats::Held::default();
+            }
+            self.heirs_are_stale = true;
+            self.edit_seat(common, id, |state| state.away = away);
+        }
+    }
+
+    /// Takes a link's datagram, and tells whether it was good.
+    pub fn receive(
+        &mut self,
+        common: &mut Common,
+        connection: ConnectionId,
+        datagram: &[u8],
+    ) -> bool {
+        let Some(id) = self.seats.of_connection(connection) else {
+            return false;
+        };
+        let guest = self.seats.line(id).map(|line| line.guest);
+        let good = guest.is_some_and(|guest| {
+            self.authority
+                .receive(guest, datagram, common.clock.now)
+                .is_ok()
+        });
+        if good {
+            self.hear(common, id);
+        }
+        good
+    }
+
+    fn hear(&mut self, common: &mut Common, id: SeatId) {
+        if let Some(seat) = self.seats.get_mut(id) {
+            seat.heard = common.clock.awake;
+            if seat.away {
+                self.set_away(common, id, false);
+            }
+        }
+    }
+
+    pub fn is_on(&self, connection: ConnectionId) -> bool {
+        self.seats.of_connection(connection).is_some()
+    }
+
+    /// A guest greeted again on its seat's connection, so its welcome was lost or is on its way.
+    pub fn greeted_again(&mut self, connection: ConnectionId) {
+        if let Some(line) = self
+            .seats
+            .of_connection(connection)
+            .and_then(|id| self.seats.line_mut(id))
+        {
+            line.owes_welcome = true;
+        }
+    }
+
+    pub fn moved(&mut self, connection: ConnectionId, address: Address) {
+        if let Some(line) = self
+            .seats
+            .of_connection(connection)
+            .and_then(|id| self.seats.line_mut(id))
+        {
+            line.address = address;
+            self.heirs_are_stale = true;
+        }
+    }
+
+    pub fn closed(&mut self, connection: ConnectionId) {
+        if let Some(id) = self.seats.of_connection(connection) {
+            self.seats.connect(id, None);
+        }
+    }
+
+    pub fn update(&mut self, common: &mut Common, port: &mut dyn Port) {
+        if let Some(farewell) = &self.last_word {
+            return departure::turn_away(common, farewell);
+        }
+        self.authority.update(common.clock.now);
+        self.answer_callers(common, port);
+        for id in self.seats.ids() {
+            self.attend(common, id);
+        }
+        self.take_local_wishes(common);
+        self.judge_ready_check(common);
+        self.review(common);
+        common.requests.count_down(common.clock.awake, true);
+        self.pass_on_world(common);
+        if common.life == Life::Leaving {
+            self.go_on_leaving(common, port);
+        }
+    }
+
+    /// Does what is due for one seat. With nothing due, it only compares a few numbers.
+    fn attend(&mut self, common: &mut Common, id: SeatId) {
+        let Some(seat) = self.seats.get(id) else {
+            return;
+        };
+        let silence = common.clock.since(seat.heard);
+        if silence >= AWAY_AFTER && !common.clock.is_waking() {
+            if !seat.away {
+                self.set_away(common, id, true);
+            } else if silence >= common.roster.charter.seat_hold.into() {
+                return self.unseat(common, id, Departure::TimedOut, Some(Farewell::SeatLost));
+            }
+        }
+        self.send_welcome(common, id);
+        self.read(common, id, false);
+        self.release_held(common, id);
+    }
+
+    /// Looks over heirs and rivals, a few times a second.
+    fn review(&mut self, common: &mut Common) {
+        if common.roster.charter.heirs == 0 {
+            return;
+        }
+        let due = common.clock.awake >= self.next_review;
+        if due {
+            self.next_review = common.clock.awake + AWAY_AFTER / 4;
+            self.look_for_rivals(common);
+        }
+        let is_away = |key| self.seats.with_key(key).is_some_and(|seat| seat.away);
+        if self.heirs_are_stale || (due && common.roster.heirs.iter().any(|heir| is_away(heir.key)))
+        {
+            self.name_heirs(common);
+        }
+    }
+
+    /// Lets the game see what the last tick did.
+    fn pass_on_world(&mut self, common: &mut Common) {
+        common
+            .inbox
+            .release(|| self.authority.view().tick(), common.clock.awake);
+        while let Some(event) = self.authority.next_event() {
+            common.events.push(event.into());
+        }
+    }
+
+    pub fn flush(&mut self, common: &mut Common, port: &mut dyn Port) {
+        if self.last_word.is_some() {
+            return;
+        }
+        self.publish(common);
+        self.authority.end_tick();
+        self.catch_stragglers(common);
+        let seats = &self.seats;
+        self.authority
+            .flush(common.clock.now, &mut |guest, datagram| {
+                if let Some(connection) = seats.route(guest) {
+                    port.send(connection, datagram);
+                }
+            });
+        self.pass_on_world(common);
+    }
+
+    /// Sends the changes since the last flush, each encoded once for all who get it. A new line
+    /// gets the whole of what they led to.
+    fn publish(&mut self, common: &mut Common) {
+        let roster = batches(mem::take(&mut self.roster_changes), FromHost::Changes);
+        let register = batches(mem::take(&mut self.register_changes), FromHost::Register);
+        let mut snapshot: Option<[Arc<[u8]>; 1]> = None;
+        for id in self.seats.ids() {
+            let Some(line) = self.seats.line_mut(id) else {
+                continue;
+            };
+            let (fed, owes_register) = (line.fed, mem::take(&mut line.owes_register));
+            if mem::take(&mut line.owes_roster) {
+                let whole = || {
+                    [encode(&FromHost::Roster(
+                        common.roster.snapshot(common.clock.awake),
+                    ))
+                    .into()]
+                };
+                let snapshot = snapshot.get_or_insert_with(whole);
+                self.tell(common, id, snapshot);
+            } else {
+                self.tell(common, id, &roster);
+            }
+            if fed && owes_register {
+                self.tell(
+                    common,
+                    id,
+                    &batches(self.register.whole(), FromHost::Register),
+                );
+            } else if fed {
+                self.tell(common, id, &register);
+            }
+        }
+    }
+
+    /// Machines that are there now, this one included.
+    pub fn present(&self) -> usize {
+        1 + self
+            .seats
+            .iter()
+            .filter(|(_, seat)| seat.live_line().is_some())
+            .count()
+    }
+
+    pub fn guest_stats(&self) -> Vec<GuestStats> {
+        let stats = self.seats.iter().filter_map(|(_, seat)| {
+            let guest = seat.line.as_ref()?.guest;
+            Some(GuestStats {
+                players: seat.players.clone(),
+                link: self.authority.link(guest)?.stats(),
+                traffic: self.authority.traffic(guest),
+            })
+        });
+        stats.collect()
+    }
+}
+
+fn batches<T: Clone>(changes: Vec<T>, message: fn(Vec<T>) -> FromHost) -> Vec<Arc<[u8]>> {
+    let chunks = changes.chunks(FromHost::MAX_CHANGES);
+    chunks
+        .map(|chunk| encode(&message(chunk.to_vec())).into())
+        .collect()
+}

@@ -1,0 +1,220 @@
+//! A host's table of guests. A seat outlives its line, and a line outlives its connections.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use super::allowance::Allowance;
+use crate::connection::{Address, ConnectionId};
+use crate::ids::{EntityId, GuestId, PlayerId};
+use crate::link::Delivery;
+use crate::member::keys::Instance;
+use crate::member::mail::Account;
+use crate::member::signal::LinkToken;
+use crate::member::{Awake, Endpoint, PlayerKey};
+
+/// A seat's place in the table. Places are reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SeatId(usize);
+
+/// One guest machine.
+pub(crate) struct Seat {
+    pub key: PlayerKey,
+    /// Never empty.
+    pub players: Vec<PlayerId>,
+    pub line: Option<Line>,
+    pub heard: Awake,
+    pub away: bool,
+    /// The run of the program that holds the seat, and its newest attempt at a connection.
+    pub holder: Option<(Instance, u32)>,
+    /// The run that it took the seat from, which may not take it back.
+    pub displaced: Option<Instance>,
+    /// Where it listens, if it would be an heir.
+    pub offer: Option<Endpoint>,
+    pub held: Held,
+}
+
+impl Seat {
+    pub fn new(key: PlayerKey, players: Vec<PlayerId>, heard: Awake) -> Self {
+        Self {
+            key,
+            players,
+            line: None,
+            heard,
+            away: false,
+            holder: None,
+            displaced: None,
+            offer: None,
+            held: Held::default(),
+        }
+    }
+
+    pub fn account(&self) -> Account {
+        Account::Guest(self.players[0])
+    }
+
+    /// The seat's line, if the guest is there.
+    pub fn live_line(&self) -> Option<&Line> {
+        self.line.as_ref().filter(|_| !self.away)
+    }
+}
+
+/// One link to a guest.
+pub(crate) struct Line {
+    pub guest: GuestId,
+    pub token: LinkToken,
+    pub connection: Option<ConnectionId>,
+    /// The guest as seen from here.
+    pub address: Address,
+    pub owes_welcome: bool,
+    pub owes_roster: bool,
+    pub owes_register: bool,
+    /// Whether it is sent the world.
+    pub loaded: bool,
+    /// Whether it is sent all that an heir is.
+    pub fed: bool,
+    pub control: Allowance,
+    pub relay: Allowance,
+}
+
+/// A message that waits for a line, or for the entities that it names to arrive.
+pub(crate) struct HeldMessage {
+    pub bytes: Arc<[u8]>,
+    pub delivery: Delivery,
+    pub entities: Vec<EntityId>,
+}
+
+impl HeldMessage {
+    fn cost(&self) -> usize {
+        self.bytes.len() + size_of::<Self>() + size_of_val(&self.entities[..])
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Held {
+    messages: VecDeque<HeldMessage>,
+    bytes: usize,
+}
+
+impl Held {
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    /// Adds a message and returns true, unless that would go past `limit`.
+    pub fn push(&mut self, message: HeldMessage, limit: usize) -> bool {
+        let fits = self.is_empty() || self.bytes + message.cost() <= limit;
+        if fits {
+            self.bytes += message.cost();
+            self.messages.push_back(message);
+        }
+        fits
+    }
+
+    pub fn pop_if(&mut self, is_due: impl FnOnce(&HeldMessage) -> bool) -> Option<HeldMessage> {
+        let message = self.messages.pop_front_if(|message| is_due(message))?;
+        self.bytes -= message.cost();
+        Some(message)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Seats {
+    places: Vec<Option<Seat>>,
+    by_key: BTreeMap<PlayerKey, SeatId>,
+    by_player: BTreeMap<PlayerId, SeatId>,
+    by_connection: BTreeMap<ConnectionId, SeatId>,
+    /// Each line's connection, by its `GuestId`.
+    routes: Vec<Option<ConnectionId>>,
+}
+
+impl Seats {
+    pub fn insert(&mut self, seat: Seat) -> SeatId {
+        let free = self.places.iter().position(Option::is_none);
+        let id = SeatId(free.unwrap_or(self.places.len()));
+        self.places
+            .resize_with(self.places.len().max(id.0 + 1), || None);
+        self.by_key.insert(seat.key, id);
+        self.by_player
+            .extend(seat.players.iter().map(|&player| (player, id)));
+        self.places[id.0] = Some(seat);
+        id
+    }
+
+    /// Removes a seat whose line has been dropped.
+    pub fn remove(&mut self, id: SeatId) -> Option<Seat> {
+        let seat = self.places.get_mut(id.0)?.take()?;
+        self.by_key.remove(&seat.key);
+        for player in &seat.players {
+            self.by_player.remove(player);
+        }
+        Some(seat)
+    }
+
+    /// Every place, taken or not. It borrows nothing, so seats can change along the way.
+    pub fn ids(&self) -> impl Iterator<Item = SeatId> + use<> {
+        (0..self.places.len()).map(SeatId)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (SeatId, &Seat)> {
+        self.ids()
+            .zip(&self.places)
+            .filter_map(|(id, seat)| Some((id, seat.as_ref()?)))
+    }
+
+    pub fn get(&self, id: SeatId) -> Option<&Seat> {
+        self.places.get(id.0)?.as_ref()
+    }
+
+    pub fn get_mut(&mut self, id: SeatId) -> Option<&mut Seat> {
+        self.places.get_mut(id.0)?.as_mut()
+    }
+
+    pub fn line(&self, id: SeatId) -> Option<&Line> {
+        self.get(id)?.line.as_ref()
+    }
+
+    pub fn line_mut(&mut self, id: SeatId) -> Option<&mut Line> {
+        self.get_mut(id)?.line.as_mut()
+    }
+
+    pub fn of_key(&self, key: PlayerKey) -> Option<SeatId> {
+        self.by_key.get(&key).copied()
+    }
+
+    pub fn with_key(&self, key: PlayerKey) -> Option<&Seat> {
+        self.get(self.of_key(key)?)
+    }
+
+    pub fn of_player(&self, player: PlayerId) -> Option<SeatId> {
+        self.by_player.get(&player).copied()
+    }
+
+    pub fn of_connection(&self, connection: ConnectionId) -> Option<SeatId> {
+        self.by_connection.get(&connection).copied()
+    }
+
+    pub fn route(&self, guest: GuestId) -> Option<ConnectionId> {
+        self.routes.get(guest.0 as usize).copied().flatten()
+    }
+
+    /// Moves a seat's line to a connection or to none, and returns the one that it had.
+    pub fn connect(
+        &mut self,
+        id: SeatId,
+        connection: Option<ConnectionId>,
+    ) -> Option<ConnectionId> {
+        let line = self.line_mut(id)?;
+        let (index, old) = (
+            line.guest.0 as usize,
+            std::mem::replace(&mut line.connection, connection),
+        );
+        self.routes.resize(self.routes.len().max(index + 1), None);
+        self.routes[index] = connection;
+        if let Some(old) = old {
+            self.by_connection.remove(&old);
+        }
+        self.by_connection
+            .extend(connection.map(|connection| (connection, id)));
+        old
+    }
+}

@@ -1,0 +1,242 @@
+//! The envelope around a game's message. It is padded to a whole byte, and the value follows.
+//!
+//! ```text
+//! form:2 = 0 message   kind:number from:number timed:1 [tick:number] to:3 [argument]
+//!          1 request   kind:number from:number id:number
+//!          2 reply     id:number
+//!          3 declined  id:number
+//! ```
+
+use std::any::type_name;
+use std::sync::Arc;
+
+use super::{RequestId, To};
+use crate::ids::{EntityId, PlayerId, Team, TickNumber};
+use crate::link::Delivery;
+use crate::member::Error;
+use crate::member::common::Common;
+use crate::protocol::{EncodedMessage, MessageKind};
+use crate::schema::Replicate;
+use crate::wire::{BitReader, BitWriter, Malformed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Header {
+    Message {
+        kind: MessageKind,
+        from: Option<PlayerId>,
+        to: To,
+        /// The tick that must have been drawn before the message is read.
+        tick: Option<TickNumber>,
+    },
+    Request {
+        kind: MessageKind,
+        from: PlayerId,
+        id: RequestId,
+    },
+    Reply(RequestId),
+    /// The body is the reason, in UTF-8.
+    Declined(RequestId),
+}
+
+impl Header {
+    fn write(self, out: &mut BitWriter) {
+        let mut form = |form, numbers: &[u64]| {
+            out.bits(form, 2);
+            numbers.iter().for_each(|&number| out.number(number));
+        };
+        match self {
+            Self::Message {
+                kind,
+                from,
+                to,
+                tick,
+            } => {
+                form(
+                    0,
+                    &[
+                        kind.0.into(),
+                        from.map_or(0, |from| u64::from(from.number()) + 1),
+                    ],
+                );
+                out.bit(tick.is_some());
+                tick.into_iter().for_each(|tick| out.number(tick.0));
+                write_to(to, out);
+            }
+            Self::Request { kind, from, id } => {
+                form(1, &[kind.0.into(), from.number().into(), id.0])
+            }
+            Self::Reply(id) => form(2, &[id.0]),
+            Self::Declined(id) => form(3, &[id.0]),
+        }
+    }
+
+    fn read(bits: &mut BitReader<'_>) -> Self {
+        let kind =
+            |bits: &mut BitReader<'_>| MessageKind(bits.number_up_to(u16::MAX.into()) as u16);
+        match bits.bits(2) {
+            0 => Self::Message {
+                kind: kind(bits),
+                from: read_u32(bits).checked_sub(1).map(PlayerId::new),
+                tick: bits.bit().then(|| TickNumber(bits.number())),
+                to: read_to(bits),
+            },
+            1 => Self::Request {
+                kind: kind(bits),
+                from: PlayerId::new(read_u32(bits)),
+                id: RequestId(bits.number()),
+            },
+            2 => Self::Reply(RequestId(bits.number())),
+            _ => Self::Declined(RequestId(bits.number())),
+        }
+    }
+}
+
+fn read_u32(bits: &mut BitReader<'_>) -> u32 {
+    bits.number_up_to(u32::MAX.into()) as u32
+}
+
+fn write_to(to: To, out: &mut BitWriter) {
+    let (tag, numbers): (u64, &[u32]) = match to {
+        To::Host => (0, &[]),
+        To::Player(player) => (1, &[player.number()]),
+        To::Team(team) => (2, &[team.0.into()]),
+        To::Viewers(entity) => (3, &[entity.slot.0, entity.generation.0]),
+        To::Everyone => (4, &[]),
+    };
+    out.bits(tag, 3);
+    numbers.iter().for_each(|&number| out.number(number.into()));
+}
+
+fn read_to(bits: &mut BitReader<'_>) -> To {
+    match bits.bits(3) {
+        0 => To::Host,
+        1 => To::Player(PlayerId::new(read_u32(bits))),
+        2 => To::Team(Team(bits.number_up_to(u8::MAX.into()) as u8)),
+        3 => {
+            let [slot, generation] = [(); 2].map(|()| u64::from(read_u32(bits)));
+            To::Viewers(EntityId::from_bits(generation << 32 | slot))
+        }
+        4 => To::Everyone,
+        _ => {
+            bits.fail();
+            To::Host
+        }
+    }
+}
+
+/// A header and a body, in the bytes that travel. All who are sent it share them.
+#[derive(Clone)]
+pub(crate) struct Parcel {
+    pub header: Header,
+    pub bytes: Arc<[u8]>,
+    body_at: usize,
+}
+
+impl Parcel {
+    pub fn new(header: Header, body: &[u8]) -> Self {
+        let mut out = BitWriter::new();
+        header.write(&mut out);
+        Self {
+            header,
+            bytes: [out.as_bytes(), body].concat().into(),
+            body_at: out.as_bytes().len(),
+        }
+    }
+
+    pub fn open(bytes: Vec<u8>) -> Result<Self, Malformed> {
+        let mut bits = BitReader::new(&bytes);
+        let header = Header::read(&mut bits);
+        bits.check()?;
+        let body_at = bits.position().div_ceil(8);
+        Ok(Self {
+            header,
+            bytes: bytes.into(),
+            body_at,
+        })
+    }
+
+    pub fn body(&self) -> &[u8] {
+        self.bytes.get(self.body_at..).unwrap_or_default()
+    }
+}
+
+/// A parcel that this member is about to send.
+pub(crate) struct Outgoing {
+    pub parcel: Parcel,
+    pub delivery: Delivery,
+    /// The entities that it names.
+    pub entities: Vec<EntityId>,
+}
+
+impl Outgoing {
+    pub fn message<M: Replicate>(
+        common: &Common,
+        (from, to): (Option<PlayerId>, To),
+        tick: Option<TickNumber>,
+        message: &M,
+    ) -> Result<Self, Error> {
+        let (encoded, delivery) = encode(common, message, false)?;
+        let kind = encoded.kind;
+        Self::new(
+            common,
+            Header::Message {
+                kind,
+                from,
+                to,
+                tick,
+            },
+            encoded,
+            delivery,
+        )
+    }
+
+    pub fn request<Q: Replicate>(
+        common: &Common,
+        from: PlayerId,
+        id: RequestId,
+        request: &Q,
+    ) -> Result<Self, Error> {
+        let (encoded, _) = encode(common, request, true)?;
+        let kind = encoded.kind;
+        Self::new(
+            common,
+            Header::Request { kind, from, id },
+            encoded,
+            Delivery::Ordered,
+        )
+    }
+
+    pub fn new(
+        common: &Common,
+        header: Header,
+        encoded: EncodedMessage,
+        delivery: Delivery,
+    ) -> Result<Self, Error> {
+        let (size, limit) = (encoded.bytes.len(), common.config.max_message);
+        if size > limit {
+            return Err(Error::MessageTooLarge { size, limit });
+        }
+        Ok(Self {
+            parcel: Parcel::new(header, &encoded.bytes),
+            delivery,
+            entities: encoded.entities,
+        })
+    }
+}
+
+fn encode<M: Replicate>(
+    common: &Common,
+    value: &M,
+    is_request: bool,
+) -> Result<(EncodedMessage, Delivery), Error> {
+    let registry = &common.registry;
+    let known = registry
+        .message_kind::<M>()
+        .and_then(|kind| Some((kind, registry.message(kind)?)));
+    match known {
+        Some((kind, info)) if info.reply.is_some() == is_request => {
+            Ok((registry.encode_as(kind, value)?, info.delivery))
+        }
+        _ => Err(Error::Unregistered(type_name::<M>())),
+    }
+}

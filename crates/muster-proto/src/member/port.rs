@@ -1,0 +1,139 @@
+//! What a member asks of the network, and where members can be dialled.
+
+use std::net::IpAddr;
+
+use crate::connection::{Address, ConnectionId, Fingerprint, TransportError};
+use crate::schema::Replicate;
+
+use super::signal::Signal;
+
+/// The sending side of a transport.
+pub trait Port {
+    /// Starts to accept connections, if it has not, and tells where.
+    fn listen(&mut self) -> Result<Endpoint, TransportError>;
+
+    /// Starts to dial.
+    fn dial(
+        &mut self,
+        address: &Address,
+        expected: Option<Fingerprint>,
+    ) -> Result<ConnectionId, TransportError>;
+
+    /// Queues a datagram.
+    fn send(&mut self, connection: ConnectionId, datagram: &[u8]);
+
+    /// Ends a connection, after what is queued on it.
+    fn close(&mut self, connection: ConnectionId);
+
+    /// Puts what is queued on the network.
+    fn flush(&mut self);
+}
+
+/// Where a member can be dialled, and what it will prove.
+#[derive(Replicate, Clone, Debug, Default, PartialEq, Eq)]
+pub struct Endpoint {
+    #[net(max_len = 8)]
+    addresses: Vec<Address>,
+    fingerprint: Option<Fingerprint>,
+}
+
+impl Endpoint {
+    const MAX_ADDRESSES: usize = 8;
+    /// Keeps every signal that carries an endpoint within one datagram.
+    const MAX_BYTES: usize = 768;
+
+    /// An endpoint with as many of `addresses`, best first, as it can carry.
+    pub fn new(
+        addresses: impl IntoIterator<Item = Address>,
+        fingerprint: Option<Fingerprint>,
+    ) -> Self {
+        let mut kept: Vec<Address> = Vec::new();
+        let mut room = Self::MAX_BYTES;
+        for address in addresses {
+            let len = address.as_str().len();
+            let fits = kept.len() < Self::MAX_ADDRESSES && len <= room.min(Address::MAX_LEN);
+            if fits && !kept.contains(&address) {
+                room -= len;
+                kept.push(address);
+            }
+        }
+        Self {
+            addresses: kept,
+            fingerprint,
+        }
+    }
+
+    /// Best first.
+    pub fn addresses(&self) -> &[Address] {
+        &self.addresses
+    }
+
+    /// What the member will prove, if that is known.
+    pub fn fingerprint(&self) -> Option<Fingerprint> {
+        self.fingerprint
+    }
+
+    /// The first address's IP, if every address is on loopback.
+    pub fn only_loopback(&self) -> Option<IpAddr> {
+        let ips: Option<Vec<_>> = self.addresses.iter().map(loopback_ip).collect();
+        ips?.first().copied()
+    }
+
+    /// This endpoint, led by an address at which the member was seen.
+    pub(crate) fn seen_at(&self, address: &Address) -> Self {
+        let addresses = std::iter::once(address).chain(&self.addresses);
+        Self::new(addresses.cloned(), self.fingerprint)
+    }
+
+    /// Whether both lead to one member.
+    pub(crate) fn is_same_member(&self, other: &Self) -> bool {
+        match (self.fingerprint, other.fingerprint) {
+            (Some(own), Some(theirs)) => own == theirs,
+            _ => self.addresses.iter().any(|a| other.addresses.contains(a)),
+        }
+    }
+
+    /// The best address, for an error's message.
+    pub(crate) fn describe(&self) -> String {
+        self.addresses
+            .first()
+            .map(Address::to_string)
+            .unwrap_or_default()
+    }
+}
+
+pub(crate) fn loopback_ip(address: &Address) -> Option<IpAddr> {
+    Some(address.socket_addr()?.ip()).filter(IpAddr::is_loopback)
+}
+
+enum Order {
+    Send(ConnectionId, Vec<u8>),
+    Close(ConnectionId),
+}
+
+/// Signals and closures that wait for the port, which is busy while datagrams are handed in.
+#[derive(Default)]
+pub(crate) struct Outbox(Vec<Order>);
+
+impl Outbox {
+    pub fn signal(&mut self, connection: ConnectionId, signal: &Signal) {
+        self.send(connection, signal.encode());
+    }
+
+    pub fn send(&mut self, connection: ConnectionId, datagram: Vec<u8>) {
+        self.0.push(Order::Send(connection, datagram));
+    }
+
+    pub fn close(&mut self, connection: ConnectionId) {
+        self.0.push(Order::Close(connection));
+    }
+
+    pub fn drain(&mut self, port: &mut dyn Port) {
+        for order in self.0.drain(..) {
+            match order {
+                Order::Send(connection, datagram) => port.send(connection, &datagram),
+                Order::Close(connection) => port.close(connection),
+            }
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Keeps a game's list of entities true when its member takes up another world.
+
+use std::collections::BTreeSet;
+
+use crate::ids::EntityId;
+use crate::view::Change;
+
+/// The departures of the entities that the game knew in a world that has been dropped.
+#[derive(Default)]
+pub(crate) struct Vanished(Vec<Change>);
+
+impl Vanished {
+    /// `held` is all that the world holds, and `unread` its changes that the game has not seen.
+    pub fn forget(&mut self, mut held: BTreeSet<EntityId>, unread: impl Iterator<Item = Change>) {
+        for change in unread {
+            match change {
+                Change::Spawned(id) => drop(held.take(&id)),
+                Change::Despawned(_) | Change::LeftView(_) => self.0.push(change),
+                Change::Changed(..) | Change::Values(_) => {}
+            }
+        }
+        self.0.extend(held.into_iter().map(Change::LeftView));
+    }
+
+    pub fn drain(&mut self) -> impl Iterator<Item = Change> {
+        self.0.drain(..)
+    }
+}

@@ -1,0 +1,60 @@
+//! Makes text from strangers safe to show, and names distinct.
+
+use std::collections::BTreeSet;
+
+use super::{Player, Roster};
+
+/// The longest name, in characters.
+const MAX_NAME: usize = 32;
+/// The longest reason for a kick, a ban or a refusal, in characters.
+const MAX_REASON: usize = 200;
+
+/// Characters that reorder the text around them or take no room. The zero-width joiners stay,
+/// because emoji and several scripts need them.
+fn is_deceptive(c: char) -> bool {
+    matches!(
+        c,
+        '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}'
+    ) || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
+}
+
+/// One line of at most `limit` characters, with single spaces and no control characters.
+fn clean(text: &str, limit: usize) -> String {
+    let visible = |&c: &char| c.is_whitespace() || !(c.is_control() || is_deceptive(c));
+    let text: String = text.chars().filter(visible).collect();
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let cut: String = words.chars().take(limit).collect();
+    cut.trim_end().into()
+}
+
+pub(crate) fn clean_name(name: &str) -> String {
+    let name = clean(name, MAX_NAME);
+    if name.is_empty() {
+        "Player".into()
+    } else {
+        name
+    }
+}
+
+pub(crate) fn clean_reason(reason: &str) -> String {
+    clean(reason, MAX_REASON)
+}
+
+/// The clean form of `name`, with a number after it if someone in `roster` already has it.
+pub(crate) fn unique_name(name: &str, roster: &Roster) -> String {
+    let name = clean_name(name);
+    if roster.players().all(|player| player.name() != name) {
+        return name;
+    }
+    let taken: BTreeSet<&str> = roster.players().map(Player::name).collect();
+    let mut number = 2;
+    loop {
+        let suffix = format!(" ({number})");
+        let stem: String = name.chars().take(MAX_NAME - suffix.len()).collect();
+        let candidate = format!("{}{suffix}", stem.trim_end());
+        if !taken.contains(candidate.as_str()) {
+            return candidate;
+        }
+        number += 1;
+    }
+}
