@@ -2,6 +2,8 @@
 
 mod compare;
 mod cross;
+mod emulate;
+mod firmware;
 mod shell;
 mod std_source;
 
@@ -15,14 +17,20 @@ use clap::Parser;
 enum Task {
     /// Print Muster's benchmarks beside another library's, against their targets.
     Compare(compare::Args),
-    /// Build the `no_std` crates for the microcontrollers they support.
+    /// Build the `no_std` crates for Cortex-M0, and lint the firmware and its emulator.
     Cross,
+    /// Play Rift's firmware on four Arduboys in simavr, and check its speed and memory.
+    Emulate,
+    /// Build Rift for the Arduboy, as target/firmware/rift.hex.
+    Firmware,
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Compare(args) => compare::run(&args),
         Task::Cross => cross::run(),
+        Task::Emulate => emulate::run(),
+        Task::Firmware => firmware::build().map(drop),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

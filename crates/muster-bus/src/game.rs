@@ -43,24 +43,3 @@ pub enum Phase {
     /// Looking at the result.
     Rankings = 2,
 }
-
-impl Phase {
-    pub(crate) const fn from_byte(byte: u8) -> Option<Self> {
-        match byte {
-            0 => Some(Self::Lobby),
-            1 => Some(Self::Playing),
-            2 => Some(Self::Rankings),
-            _ => None,
-        }
-    }
-
-    /// Whether a group in `self` may move to `next`.
-    pub(crate) const fn leads_to(self, next: Self) -> bool {
-        matches!(
-            (self, next),
-            (Self::Lobby | Self::Rankings, Self::Playing)
-                | (Self::Playing, Self::Rankings)
-                | (Self::Rankings, Self::Lobby)
-        )
-    }
-}

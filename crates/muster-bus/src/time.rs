@@ -50,42 +50,42 @@ impl MatchClock {
 /// This device's copy of the match clock. The group follows whichever copy is furthest ahead.
 pub(crate) struct Timekeeper {
     pub clock: MatchClock,
-    /// Milliseconds into the present tenth.
+    /// Milliseconds into the present tenth, or `JUST_SET`.
     fraction: u8,
-    /// The clock was set since the last update. Counting that whole interval again would put this
-    /// copy ahead of its source, and the copies would then push each other ever faster.
-    just_set: bool,
 }
 
 impl Timekeeper {
     /// How many tenths a frame from the same phase can lag behind.
     const LAG: u16 = 4;
+    /// The clock was set since the last update. Counting that whole interval again would put this
+    /// copy ahead of its source, and the copies would then push each other ever faster.
+    const JUST_SET: u8 = u8::MAX;
 
     pub const fn new() -> Self {
         Self {
             clock: MatchClock(0),
             fraction: 0,
-            just_set: false,
         }
     }
 
     pub fn advance(&mut self, millis: u16) {
-        if core::mem::take(&mut self.just_set) {
+        if self.fraction == Self::JUST_SET {
+            self.fraction = 0;
             return;
         }
-        let mut millis = millis.saturating_add(self.fraction.into());
-        while millis >= 100 {
+        let mut millis = millis.wrapping_add(self.fraction.into());
+        while millis >= 100 && self.clock.0 != u16::MAX {
             millis -= 100;
-            self.clock.0 = self.clock.0.saturating_add(1);
+            self.clock.0 += 1;
         }
         self.fraction = millis as u8;
     }
 
+    #[inline(never)]
     pub fn set(&mut self, clock: MatchClock) {
         *self = Self {
             clock,
-            fraction: 0,
-            just_set: true,
+            fraction: Self::JUST_SET,
         };
     }
 

@@ -144,16 +144,16 @@ impl<T: Field, const N: usize> Field for [T; N] {
 
     #[inline(always)]
     fn write(&self, bytes: &mut [u8]) {
-        for (index, item) in self.iter().enumerate() {
-            item.write(bytes.get_mut(index * T::SIZE..).unwrap_or_default());
+        for (item, bytes) in self.iter().zip(bytes.chunks_exact_mut(T::SIZE.max(1))) {
+            item.write(bytes);
         }
     }
 
     #[inline(always)]
     fn read(bytes: &[u8]) -> Self {
         let mut items = [T::read(&[]); N];
-        for (index, item) in items.iter_mut().enumerate() {
-            *item = T::read(bytes.get(index * T::SIZE..).unwrap_or_default());
+        for (item, bytes) in items.iter_mut().zip(bytes.chunks_exact(T::SIZE.max(1))) {
+            *item = T::read(bytes);
         }
         items
     }

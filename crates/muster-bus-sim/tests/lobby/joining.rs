@@ -167,6 +167,18 @@ fn b7_a_clean_leave_is_seen_at_once_and_releases_the_address() {
 }
 
 #[test]
+fn b7_a_farewell_is_heard_even_by_devices_that_send_at_the_same_moment() {
+    for seed in 0..20 {
+        let mut rig = Rig::<4>::new(seed);
+        (0..4).for_each(|port| rig.switch_on(port, Timing::new()));
+        rig.run(1000);
+        rig[0].leave();
+        rig.run(30);
+        rig.assert_one_group(3, Phase::Lobby);
+    }
+}
+
+#[test]
 fn b7_a_fifth_device_is_refused_holds_no_address_and_gets_the_next_free_slot() {
     let mut rig = Rig::<4>::lobby(5);
     assert_eq!(rig[4].status(), Status::Full);

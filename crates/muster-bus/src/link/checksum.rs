@@ -1,6 +1,5 @@
 //! CRC-16/IBM-3740 (polynomial 0x1021, starting from 0xFFFF), a byte at a time with no table.
 
-/// Run over a message and then its own checksum, high byte first, it comes to zero.
 #[derive(Clone, Copy)]
 pub struct Checksum {
     high: u8,
@@ -26,10 +25,6 @@ impl Checksum {
     pub fn next_byte(self) -> u8 {
         self.high
     }
-
-    pub fn is_zero(self) -> bool {
-        self.high | self.low == 0
-    }
 }
 
 #[cfg(test)]
@@ -37,13 +32,12 @@ mod tests {
     use super::Checksum;
 
     #[test]
-    fn gives_the_standard_check_value_and_then_zero() {
+    fn gives_the_standard_check_value() {
         let mut sum = Checksum::START;
         b"123456789".iter().for_each(|&byte| sum.add(byte));
         for expected in [0x29, 0xB1] {
             assert_eq!(sum.next_byte(), expected);
             sum.add(expected);
         }
-        assert!(sum.is_zero());
     }
 }

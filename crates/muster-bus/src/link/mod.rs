@@ -11,6 +11,8 @@
 
 mod checksum;
 
+use core::mem;
+
 use checksum::Checksum;
 
 use crate::lobby::{Frame, Lobby};
@@ -98,7 +100,8 @@ impl<G: Game, B: Bus, const N: usize> Link<G, B, N> {
             Some(Signal::Sent { acknowledged }) => {
                 // A frame goes on unacknowledged: every other device may be sending one too.
                 if self.transfer == Transfer::Sending && self.position < Self::LEN {
-                    self.send_byte();
+                    let byte = self.step(0);
+                    self.bus.write(byte);
                 } else {
                     self.end_transfer(lobby, acknowledged);
                 }
@@ -142,25 +145,37 @@ impl<G: Game, B: Bus, const N: usize> Link<G, B, N> {
         self.transfer = Transfer::None;
     }
 
-    #[inline(always)]
-    fn identity(position: u8) -> Option<u8> {
-        let [low, high] = G::ID.to_le_bytes();
-        (position < IDENTITY_LEN).then_some(match position {
-            0 => Self::FORMAT,
-            1 => low,
-            2 => high,
-            _ => G::VERSION,
-        })
-    }
-
-    #[inline(always)]
-    fn send_byte(&mut self) {
-        let byte = Self::identity(self.position)
-            .or_else(|| self.frame.byte(self.position - IDENTITY_LEN).copied())
-            .unwrap_or(self.checksum.next_byte());
-        self.bus.write(byte);
+    /// Takes one step through the frame, and returns the byte there. When receiving, that is
+    /// `heard`. Sending and receiving share this for the sake of flash.
+    #[inline(never)]
+    fn step(&mut self, heard: u8) -> u8 {
+        let is_receiving = self.transfer == Transfer::Receiving;
+        let position = self.position;
+        self.position = position.wrapping_add(1);
+        let byte = if let Some(place) = self.frame.byte(position.wrapping_sub(IDENTITY_LEN)) {
+            if is_receiving {
+                *place = heard;
+            }
+            *place
+        } else {
+            let due = if position < IDENTITY_LEN {
+                // Selected, not looked up: on AVR a table would take RAM.
+                let pair = if position < 2 {
+                    [Self::FORMAT, G::ID as u8]
+                } else {
+                    [(G::ID >> 8) as u8, G::VERSION]
+                };
+                if position & 1 == 0 { pair[0] } else { pair[1] }
+            } else {
+                self.checksum.next_byte()
+            };
+            if is_receiving && heard != due {
+                self.transfer = Transfer::None;
+            }
+            due
+        };
         self.checksum.add(byte);
-        self.position += 1;
+        byte
     }
 
     #[inline(always)]
@@ -170,23 +185,11 @@ impl<G: Game, B: Bus, const N: usize> Link<G, B, N> {
         if !is_last {
             self.bus.resume(self.position == Self::LEN - 2);
         }
-        if self.transfer == Transfer::Receiving {
-            self.checksum.add(byte);
-            if let Some(expected) = Self::identity(self.position) {
-                if byte != expected {
-                    self.transfer = Transfer::None;
-                }
-            } else if let Some(place) = self.frame.byte(self.position - IDENTITY_LEN) {
-                *place = byte;
-            } else if is_last {
-                self.transfer = Transfer::None;
-                if self.checksum.is_zero() {
-                    lobby.receive(&mut self.frame);
-                }
-            }
-            self.position += 1;
-        }
+        self.step(byte);
         if is_last {
+            if mem::replace(&mut self.transfer, Transfer::None) == Transfer::Receiving {
+                lobby.receive(&mut self.frame);
+            }
             self.bus.resume(false);
         }
     }

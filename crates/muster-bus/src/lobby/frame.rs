@@ -29,13 +29,16 @@ const LUCK: u8 = 0xE0;
 pub struct Header([u8; 4]);
 
 impl Header {
-    pub fn new(slot: Slot, roster: Slots, clock: MatchClock, luck: u8) -> Self {
-        let [low, high] = clock.0.to_le_bytes();
-        Self([slot.0 | luck & LUCK, roster.0, low, high])
+    pub fn fill(&mut self, slot: Slot, roster: Slots, clock: MatchClock, luck: u8) {
+        self.0[0] = slot.0 | luck & LUCK;
+        self.0[1] = roster.0;
+        self.0[2..].copy_from_slice(&clock.0.to_le_bytes());
     }
 
+    /// A farewell is sent once, and whoever loses arbitration to it would miss it. With all the
+    /// higher bits set as well, it is the farewell that loses, and is sent afterwards.
     pub fn set_leaving(&mut self) {
-        self.0[0] |= LEAVING;
+        self.0[0] |= LUCK | CONFIRMED | LEAVING;
     }
 
     pub fn set_confirmed(&mut self) {

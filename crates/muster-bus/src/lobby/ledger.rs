@@ -52,6 +52,7 @@ impl<G: Game, const N: usize> Ledger<G, N> {
     }
 
     /// Records that one more change from `slot` is included.
+    #[inline(never)]
     pub fn count_change(&mut self, slot: Slot) {
         self.supersede(self.revision());
         if let Some([_, changes]) = self.seats.get_mut(slot.index()) {
@@ -59,6 +60,7 @@ impl<G: Game, const N: usize> Ledger<G, N> {
         }
     }
 
+    #[inline(never)]
     pub fn holder(&self, slot: Slot) -> Tag {
         Tag(self
             .seats
@@ -73,11 +75,22 @@ impl<G: Game, const N: usize> Ledger<G, N> {
     }
 
     pub fn has_valid_phase(&self) -> bool {
-        Phase::from_byte(self.head[1]).is_some()
+        self.head[1] <= Phase::Rankings as u8
     }
 
     pub fn phase(&self) -> Phase {
-        Phase::from_byte(self.head[1]).unwrap_or_default()
+        match self.head[1] {
+            0 => Phase::Lobby,
+            1 => Phase::Playing,
+            _ => Phase::Rankings,
+        }
+    }
+
+    /// Each phase leads to the next, and the rankings to either of the others.
+    #[inline(never)]
+    pub fn may_enter(&self, next: Phase) -> bool {
+        let (now, next) = (self.head[1], next as u8);
+        next == now.wrapping_add(1) || (now == Phase::Rankings as u8 && next != now)
     }
 
     pub fn set_phase(&mut self, phase: Phase) {
@@ -104,6 +117,14 @@ impl<G: Game, const N: usize> Ledger<G, N> {
 /// Slices of equal length, in less code than `Ord` takes.
 #[inline(never)]
 fn compare_bytes(ours: &[u8], theirs: &[u8]) -> Ordering {
-    let difference = ours.iter().zip(theirs).find(|(a, b)| a != b);
-    difference.map_or(Ordering::Equal, |(a, b)| a.cmp(b))
+    for (ours, theirs) in ours.iter().zip(theirs) {
+        if ours != theirs {
+            return if ours < theirs {
+                Ordering::Less
+            } else {
+                Ordering::Greater
+            };
+        }
+    }
+    Ordering::Equal
 }

@@ -12,14 +12,13 @@ pub use frame::Frame;
 pub use outbox::Change;
 pub use roster::Profile;
 
-use frame::Header;
 use ledger::{Ledger, Tag};
 use outbox::Outbox;
 use roster::Roster;
 
 use crate::player::Slots;
 use crate::time::Timekeeper;
-use crate::{Error, Game, Instant, Slot, Status};
+use crate::{Error, Game, Instant, MatchClock, Slot, Status};
 
 /// Where a device stands. From `Claiming` on, it has a slot and sends frames.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,8 +42,8 @@ pub struct Lobby<G: Game, const N: usize> {
     probes_left: u8,
     /// Slots whose holder has sent exactly this ledger.
     agreed: Slots,
-    /// A shift register, from the game's seed.
-    luck: u16,
+    /// A random sequence, from the game's seed.
+    luck: [u8; 2],
     last_update: Instant,
     /// When the last probe or frame was due.
     last_due: Instant,
@@ -68,7 +67,7 @@ impl<G: Game, const N: usize> Lobby<G, N> {
             tag: Tag(0),
             probes_left: 0,
             agreed: Slots::NONE,
-            luck: 0,
+            luck: [0; 2],
             last_update: Instant::from_millis(0),
             last_due: Instant::from_millis(0),
             time: Timekeeper::new(),
@@ -80,10 +79,9 @@ impl<G: Game, const N: usize> Lobby<G, N> {
     }
 
     pub fn join(&mut self, seed: u16, now: Instant) {
-        // A shift register would never leave zero.
-        self.luck = if seed == 0 { 0xACE1 } else { seed };
+        self.luck = seed.to_le_bytes();
         self.last_update = now;
-        self.time = Timekeeper::new();
+        self.time.set(MatchClock(0));
         self.ledger = Ledger::EMPTY;
         self.seek();
     }
@@ -125,7 +123,7 @@ impl<G: Game, const N: usize> Lobby<G, N> {
         if self.standing != Standing::Confirmed {
             return Err(Error::NotJoined);
         }
-        if matches!(change, Change::Enter(next) if !self.ledger.phase().leads_to(next)) {
+        if matches!(change, Change::Enter(next) if !self.ledger.may_enter(next)) {
             return Err(Error::WrongPhase);
         }
         self.outbox.push(change)?;
@@ -149,7 +147,13 @@ impl<G: Game, const N: usize> Lobby<G, N> {
                 // One frame in four is late. Devices whose loops run in step would otherwise
                 // always collide, and one that loses arbitration misses the winner's frame.
                 let heartbeat = u16::from(G::HEARTBEAT_MILLIS);
-                waited >= heartbeat + if self.luck & 3 == 0 { heartbeat / 2 } else { 0 }
+                waited
+                    >= heartbeat
+                        + if self.luck[1] & 0x18 == 0 {
+                            heartbeat / 2
+                        } else {
+                            0
+                        }
             }
             Standing::Leaving => true,
         };
@@ -165,7 +169,9 @@ impl<G: Game, const N: usize> Lobby<G, N> {
             return false;
         }
         let luck = self.draw();
-        frame.header = Header::new(self.slot, self.group(), self.time.clock, luck);
+        frame
+            .header
+            .fill(self.slot, self.group(), self.time.clock, luck);
         if self.standing == Standing::Leaving {
             frame.header.set_leaving();
         }
@@ -178,6 +184,7 @@ impl<G: Game, const N: usize> Lobby<G, N> {
     }
 
     /// The farewell was sent, or the bus stalled and the others must notice by themselves.
+    #[inline(never)]
     pub fn finish_leaving(&mut self) {
         if self.standing == Standing::Leaving {
             self.standing = Standing::Off;
@@ -185,8 +192,7 @@ impl<G: Game, const N: usize> Lobby<G, N> {
     }
 
     pub fn slot_to_probe(&self) -> Slot {
-        let count = self.probes_left.saturating_sub(1);
-        Slot(count.checked_sub(N as u8).unwrap_or(count))
+        Slot(self.probes_left.wrapping_sub(1) % N as u8)
     }
 
     /// Takes the result of a probe that ran to its end, and says whether there are more.
@@ -194,9 +200,13 @@ impl<G: Game, const N: usize> Lobby<G, N> {
         if answered {
             self.roster.hold(Slots::only(self.slot_to_probe()));
         }
-        self.probes_left = self.probes_left.saturating_sub(1);
+        if self.probes_left > 1 {
+            self.probes_left -= 1;
+            return true;
+        }
+        self.probes_left = 0;
         self.last_due = self.last_update;
-        self.probes_left > 0
+        false
     }
 
     fn has_slot(&self) -> bool {
@@ -204,6 +214,7 @@ impl<G: Game, const N: usize> Lobby<G, N> {
     }
 
     /// This device and those it hears.
+    #[inline(never)]
     fn group(&self) -> Slots {
         let mut group = Slots::only(self.slot);
         group.add(self.roster.present);
@@ -214,7 +225,8 @@ impl<G: Game, const N: usize> Lobby<G, N> {
     fn seek(&mut self) {
         self.standing = Standing::Seeking;
         self.probes_left = Self::PROBES;
-        self.roster.forget(Slots::all::<N>());
+        self.roster.present = Slots::NONE;
+        self.roster.held = Slots::NONE;
     }
 
     /// Takes the lowest free slot, if it is yet known which that is.
@@ -248,6 +260,7 @@ impl<G: Game, const N: usize> Lobby<G, N> {
             .replay(&mut self.ledger, &mut self.time, self.slot, self.tag);
     }
 
+    #[inline(never)]
     fn hurry(&mut self) {
         self.last_due = self
             .last_update
@@ -263,12 +276,12 @@ impl<G: Game, const N: usize> Lobby<G, N> {
         }
     }
 
-    /// The next byte of a 16-bit xorshift sequence.
+    /// The next byte of two chained congruential sequences. Its high bits are the better ones.
     #[inline(never)]
     fn draw(&mut self) -> u8 {
-        self.luck ^= self.luck << 7;
-        self.luck ^= self.luck >> 9;
-        self.luck ^= self.luck << 8;
-        self.luck as u8 ^ (self.luck >> 8) as u8
+        let [low, high] = &mut self.luck;
+        *low = low.wrapping_mul(5).wrapping_add(1);
+        *high = high.wrapping_mul(13).wrapping_add(*low);
+        *high
     }
 }

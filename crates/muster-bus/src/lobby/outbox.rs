@@ -8,7 +8,9 @@ use super::ledger::{Ledger, Tag};
 use crate::time::Timekeeper;
 use crate::{Error, Field, Game, MatchClock, Phase, Slot};
 
+/// Its layout is fixed so that a new session is all zeros, and a static one takes no flash.
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub enum Change<E> {
     Enter(Phase),
     Event(E),
@@ -45,6 +47,7 @@ impl<G: Game> Outbox<G> {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn clear(&mut self) {
         self.base = self.base.wrapping_add(self.len);
         self.len = 0;
@@ -78,11 +81,13 @@ impl<G: Game> Outbox<G> {
             ledger.claim(slot, tag);
             G::join(&mut shared, slot);
         }
-        for index in included..self.len {
+        while included != self.len {
             ledger.count_change(slot);
-            match self.changes.get(usize::from(index)) {
+            let change = self.changes.get(usize::from(included));
+            included += 1;
+            match change {
                 Some(&Change::Event(event)) => G::apply(&mut shared, slot, event),
-                Some(&Change::Enter(phase)) if ledger.phase().leads_to(phase) => {
+                Some(&Change::Enter(phase)) if ledger.may_enter(phase) => {
                     ledger.set_phase(phase);
                     time.set(MatchClock(0));
                     if phase == Phase::Playing {

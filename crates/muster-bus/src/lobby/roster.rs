@@ -56,6 +56,7 @@ impl<G: Game, const N: usize> Roster<G, N> {
             .filter(|_| self.present.has(slot))
     }
 
+    #[inline(never)]
     pub fn hold(&mut self, slots: Slots) {
         self.held.add(slots);
         self.fresh.add(slots);
@@ -70,6 +71,7 @@ impl<G: Game, const N: usize> Roster<G, N> {
         }
     }
 
+    #[inline(never)]
     pub fn forget(&mut self, slots: Slots) {
         self.present.remove(slots);
         self.held.remove(slots);

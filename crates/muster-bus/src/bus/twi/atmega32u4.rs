@@ -38,9 +38,13 @@ impl Atmega32u4 {
     /// Never drives a line high: it is an input with its pull-up on, or an output at zero.
     #[inline(always)]
     fn set_pin(&mut self, pin: u8, high: bool) {
-        let (clear, set) = if high { (DDRD, PORTD) } else { (PORTD, DDRD) };
-        self.store(clear, self.load(clear) & !pin);
-        self.store(set, self.load(set) | pin);
+        if high {
+            self.store(DDRD, self.load(DDRD) & !pin);
+            self.store(PORTD, self.load(PORTD) | pin);
+        } else {
+            self.store(PORTD, self.load(PORTD) & !pin);
+            self.store(DDRD, self.load(DDRD) | pin);
+        }
     }
 }
 

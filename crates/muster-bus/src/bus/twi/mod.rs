@@ -116,7 +116,7 @@ impl<R: Registers> Twi<R> {
     /// Clocks a target that stopped mid-byte until it lets go of SDA. Each pulse is shaped to end
     /// in a STOP if it can.
     fn free_data_line(&mut self) {
-        for _ in 0..9 {
+        for _ in 0..9u8 {
             if self.registers.watch()
                 != (Lines {
                     scl: true,
@@ -165,31 +165,33 @@ impl<R: Registers> Bus for Twi<R> {
             return None;
         }
         let status = self.registers.read(Register::Status) & 0xF8;
-        // Nearly every interrupt is a data byte, and the whole bus waits for it.
-        if matches!(status, 0x90 | 0x98) {
+        // Data comes first: it is nearly every interrupt, and the whole bus waits for it.
+        if status & !0x08 == 0x90 {
             return Some(Signal::Received(self.registers.read(Register::Data)));
         }
+        #[allow(clippy::match_overlapping_arm)]
         match status {
-            0x18 | 0x28 => return Some(Signal::Sent { acknowledged: true }),
-            0x20 | 0x30 => {
+            // A bus error.
+            0x00 => self.proceed(TWSTO),
+            ..=0x10 => return Some(Signal::Started),
+            // 0x18 and 0x28 are acknowledged, and 0x20 and 0x30 are not.
+            ..=0x30 => {
                 return Some(Signal::Sent {
-                    acknowledged: false,
+                    acknowledged: status & 0x08 != 0,
                 });
             }
-            0x08 | 0x10 => return Some(Signal::Started),
-            0x70 | 0x78 => return Some(Signal::Called),
             // Arbitration lost. The chip saw this transfer begin, so it knows to wait for its end.
-            0x38 => self.proceed(TWSTA),
+            ..=0x38 => self.proceed(TWSTA),
+            // A read, which only noise could have begun.
+            ..=0x58 => self.proceed(TWSTO),
+            0x70..=0x78 => return Some(Signal::Called),
             // The STOP of a transfer to this device.
             0xA0 => {
                 self.proceed(0);
                 self.start_if_idle();
             }
-            // Someone reads from this device. All ones leaves SDA alone.
-            0xA8 | 0xB0 | 0xB8 => self.write(0xFF),
-            // A bus error, or a read that only noise could have begun.
-            0x00 | 0x40..=0x58 => self.proceed(TWSTO),
-            _ => self.proceed(0),
+            // Someone writes to this device or reads from it. All ones leaves SDA alone.
+            _ => self.write(0xFF),
         }
         None
     }
@@ -206,6 +208,7 @@ impl<R: Registers> Bus for Twi<R> {
 
     /// Refusing the last byte takes the chip out of the transfer. It then has no STOP to service,
     /// so it cannot miss the next START, and it knows when to send its own.
+    #[inline(never)]
     fn resume(&mut self, last_is_next: bool) {
         let acknowledge = if last_is_next { 0 } else { TWEA };
         let start = if self.requested { TWSTA } else { 0 };
