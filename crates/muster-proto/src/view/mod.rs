@@ -183,7 +183,11 @@ impl<'a> View<'a> {
 
     /// The entity that this one is attached to.
     pub fn parent(&self, id: EntityId) -> Option<EntityId> {
-        self.world.shapes.parent(self.pose(id)?.row)
+        // A view that lags can outlast a former parent whose slot was needed again.
+        self.world
+            .shapes
+            .parent(self.pose(id)?.row)
+            .filter(|&parent| self.blend.is_none() || self.contains(parent))
     }
 
     /// The entities attached directly to this one.

@@ -48,7 +48,7 @@ impl Local {
 
     /// Carries on a guest's log, which knew the entities `known`.
     pub fn continue_log(&mut self, log: ChangeLog, known: impl Iterator<Item = EntityId>) {
-        self.log = log;
+        (self.log, self.sight) = (log, Sight::new(Viewer::Omniscient));
         for id in known {
             self.inherited.insert(id.slot);
             self.remember(id);

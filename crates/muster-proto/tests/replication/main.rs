@@ -1,0 +1,17 @@
+//! A host and its guests over a scripted network, one story a test.
+
+extern crate muster_proto as muster;
+
+mod bytes;
+mod harness;
+mod heirs;
+mod hierarchy;
+mod hostile;
+mod input;
+mod interest;
+mod prediction;
+mod smooth;
+mod types;
+mod values;
+mod viewing;
+mod world;
