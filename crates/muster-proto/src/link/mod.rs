@@ -173,6 +173,12 @@ impl Link {
         self.round_trip.smoothed()
     }
 
+    /// Whether [`round_trip`](Self::round_trip) has been measured, and is not just assumed.
+    #[inline]
+    pub fn is_measured(&self) -> bool {
+        self.round_trip.is_measured()
+    }
+
     /// Totals and current estimates.
     pub fn stats(&self) -> LinkStats {
         LinkStats {

@@ -16,6 +16,10 @@ impl RoundTrip {
         self.smoothed.unwrap_or(INITIAL)
     }
 
+    pub fn is_measured(&self) -> bool {
+        self.smoothed.is_some()
+    }
+
     pub fn jitter(&self) -> Duration {
         self.jitter
     }

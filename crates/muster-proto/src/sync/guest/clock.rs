@@ -84,8 +84,8 @@ impl Clock {
         }
     }
 
-    /// Moves both clocks on to `now`.
-    pub fn advance(&mut self, now: Time, link: &LinkStats) {
+    /// Moves both clocks on to `now`. Until input is `flowing`, its clock has no need to glide.
+    pub fn advance(&mut self, now: Time, link: &LinkStats, flowing: bool) {
         let local = self.ticks(now.since(self.origin));
         let elapsed = (local - std::mem::replace(&mut self.local, local)).max(0.0);
         let Some(arrival) = self.arrival else { return };
@@ -108,7 +108,7 @@ impl Clock {
         // Late input is worse than a skipped beat, so that clock jumps forward when it is well behind.
         self.offsets = Some((
             glide(drawn, drawn_target),
-            if input_target - input > 1.5 {
+            if !flowing || input_target - input > 1.5 {
                 input_target
             } else {
                 glide(input, input_target)

@@ -38,7 +38,8 @@ impl Follower {
         if let Some((tick, when, after_loss)) = self.streams.arrived.take() {
             self.clock.observe(tick, when, after_loss);
         }
-        self.clock.advance(self.now, &self.link.stats());
+        self.clock
+            .advance(self.now, &self.link.stats(), self.stride.is_some());
         let drawn = self.drawn().tick;
         let view = &mut self.streams.view;
         view.in_use = view
@@ -77,7 +78,7 @@ impl Follower {
     /// Opens the next tick for the rules, if one is due: a replay, or a new prediction.
     pub fn begin_tick(&mut self) -> bool {
         self.ticked = true;
-        if self.streams.arrived.is_some() {
+        if self.streams.arrived.is_some() || self.stride.is_none() {
             self.advance_clock();
         }
         if !self.config.prediction {
@@ -108,7 +109,9 @@ impl Follower {
 
     /// The tick that input is due for, which stops a second beyond the usual lead if the host is silent.
     fn due(&self) -> Option<TickNumber> {
-        let (ahead, registry) = (self.clock.ahead()?, &self.world().registry);
+        // Input that started on a guessed round trip would be late, and its predictions wrong.
+        let ahead = self.clock.ahead().filter(|_| self.link.is_measured())?;
+        let registry = &self.world().registry;
         let lead = ((ahead - self.clock.expected()?).max(0.0) as u64
             + u64::from(registry.tick_rate()))
         .min(2 * registry.horizon() - 2);
