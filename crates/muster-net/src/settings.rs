@@ -181,7 +181,7 @@ impl Settings {
         self
     }
 
-    /// How many heirs the host names: 2 by default, and at most 8.
+    /// How many heirs the host names: 3 by default, and at most 8.
     pub fn heirs(mut self, heirs: usize) -> Self {
         self.config.heirs = heirs;
         self

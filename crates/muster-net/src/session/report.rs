@@ -12,6 +12,11 @@ impl Session {
         self.member.status()
     }
 
+    /// How much of the world has arrived, from 0 to 1, for a bar to show while `Syncing`.
+    pub fn sync_progress(&self) -> f32 {
+        self.member.sync_progress()
+    }
+
     /// Why the session closed, unless it was left.
     pub fn error(&self) -> Option<&Error> {
         self.member.error()

@@ -97,7 +97,7 @@ impl Default for Config {
             seat_hold: Duration::from_secs(15 * 60),
             replace_away: false,
             migration: false,
-            heirs: 2,
+            heirs: 3,
             heir_rule: None,
             relay: true,
             connect_timeout: Duration::from_secs(10),

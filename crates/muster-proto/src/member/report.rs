@@ -86,6 +86,14 @@ impl Member {
         }
     }
 
+    /// How much of the world has arrived, from 0 to 1.
+    pub fn sync_progress(&self) -> f32 {
+        match &self.side {
+            Side::Host(_) => 1.0,
+            Side::Guest(guest) => guest.follower.sync_progress(),
+        }
+    }
+
     /// Why the session closed, unless it was left.
     pub fn error(&self) -> Option<&Error> {
         match &self.common.life {

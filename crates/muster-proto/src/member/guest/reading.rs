@@ -75,6 +75,7 @@ impl Guest {
             .any(|heir| heir.key == common.identity.key)
         {
             self.register = None;
+            self.follower.disinherit();
         }
     }
 

@@ -82,7 +82,9 @@ impl Follower {
         let registry = self.world().registry.clone();
         (self.link, self.collector, self.clock) =
             (link, Collector::default(), Clock::new(&registry, now));
-        (self.streams.legacy, self.streams.arrived, self.stride) = (None, None, None);
+        let whole = self.streams.legacy.take().filter(|copy| copy.is_whole());
+        self.streams.former = whole.or(self.streams.former.take()).filter(|_| keep_world);
+        (self.streams.arrived, self.stride) = (None, None);
         self.streams.view.restart(keep_world);
         self.seats.restart(&registry);
         self.world_mut().side.forecast_mut().store.clear();
@@ -253,13 +255,19 @@ impl Follower {
         self.legacy().is_some()
     }
 
+    /// Drops the whole world that an earlier link brought, for a guest that is no longer an heir.
+    pub fn disinherit(&mut self) {
+        self.streams.former = None;
+    }
+
     /// The whole world, its tick, and the highest generation seen in it.
     pub(super) fn legacy(&self) -> Option<(&World, TickNumber, Generation)> {
         let (legacy, view) = (
             self.streams
                 .legacy
                 .as_ref()
-                .filter(|legacy| legacy.is_whole())?,
+                .filter(|legacy| legacy.is_whole())
+                .or(self.streams.former.as_ref())?,
             &self.streams.view,
         );
         Some((

@@ -14,6 +14,8 @@ pub(super) struct Streams {
     pub view: Replica,
     /// The whole world, if this guest is an heir.
     pub legacy: Option<Box<Replica>>,
+    /// The whole world from an earlier link, kept until this link has brought one.
+    pub former: Option<Box<Replica>>,
     /// The newest tick that the clock has yet to hear of, when it came, and whether after a loss.
     pub arrived: Option<(TickNumber, Time, bool)>,
     pub unacknowledged: bool,
@@ -25,6 +27,7 @@ impl Streams {
         Self {
             view,
             legacy: None,
+            former: None,
             arrived: None,
             unacknowledged: false,
             decoded: Decoded::default(),
@@ -77,6 +80,9 @@ impl Streams {
         if header.stream != Stream::VIEW {
             replica.events.clear();
             replica.bury_ghosts();
+            if replica.is_whole() {
+                self.former = None;
+            }
         }
         if is_newer {
             self.arrived = Some((header.tick, now, arrival.after_loss));

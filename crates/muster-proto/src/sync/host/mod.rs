@@ -193,7 +193,7 @@ impl Authority {
         }
     }
 
-    /// Treats every owner who was not added as having left.
+    /// Treats every owner who was not added as having left, and shows the local players the result.
     pub fn sweep_owners(&mut self) {
         let mut strangers: Vec<_> = self
             .world
@@ -205,6 +205,7 @@ impl Authority {
         strangers
             .into_iter()
             .for_each(|player| self.world.disown(player));
+        self.commit(true);
     }
 
     /// Takes a local player's input.

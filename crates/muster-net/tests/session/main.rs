@@ -1,0 +1,16 @@
+//! Whole sessions, through the public API. Each module is one kind of scenario.
+
+mod bad_input;
+mod game;
+mod joining;
+mod leaving;
+mod lobby;
+mod messages;
+mod migration;
+mod partitions;
+mod presence;
+mod quick;
+mod refusals;
+mod requests;
+mod sockets;
+mod table;

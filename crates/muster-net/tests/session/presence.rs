@@ -1,0 +1,167 @@
+//! Pauses, outages, new addresses and restarts, none of which costs a seat.
+
+use muster::{Error, Event, Refusal, Session, Status, To};
+
+use crate::game::{Chat, Clock, Stick, chat};
+use crate::table::{Table, named, seconds};
+
+#[test]
+fn s4_a_guest_stopped_for_ten_minutes_has_the_same_seat_and_misses_no_message() {
+    let mut table = Table::new();
+    let peers @ [host, guest, other] = table.gather(|settings| settings);
+    table[guest].set_input(Stick(1));
+    table.run(1.0);
+    table.pause(guest);
+    assert!(table.until(1.2, |table| table.seat(other, guest).is_away()) >= 1.0);
+    let ships = table.ships(host);
+    table
+        .as_host(host)
+        .send(To::Everyone, &chat("still there?"))
+        .unwrap();
+    table.frame = seconds(0.1);
+    table.run(600.0);
+    assert_eq!(
+        table.ships(host),
+        ships,
+        "an away player's input is neutral"
+    );
+
+    table[guest].set_input(Stick(0));
+    table.resume(guest);
+    table.run(3.0);
+    for peer in peers {
+        assert_eq!(
+            table.comings_and_goings(peer),
+            ["away Bob", "back Bob"],
+            "{peer:?}"
+        );
+        assert_eq!(table.ships(peer), ships);
+    }
+    assert_eq!(table.read::<Chat>(guest), [chat("still there?")]);
+}
+
+#[test]
+fn s4_a_host_stopped_for_ten_minutes_goes_on_where_it_was() {
+    let mut table = Table::new();
+    let [host, bob, cy] = table.gather(|settings| settings.seat_hold(seconds(700.0)));
+    let (ships, clock) = (
+        table.ships(host),
+        table[host].latest().value::<Clock>().unwrap().0,
+    );
+    table.pause(host);
+    table.frame = seconds(0.1);
+    table.run(600.0);
+    assert_eq!(table[bob].status(), Status::HostAway);
+    table[bob].send(To::Everyone, &chat("hello?")).unwrap();
+
+    table.frame = seconds(1.0 / 60.0);
+    table.resume(host);
+    table.run(5.0);
+    assert_eq!(table.comings_and_goings(host), [""; 0]);
+    for guest in [bob, cy] {
+        assert_eq!(table.comings_and_goings(guest), ["away Ada", "back Ada"]);
+        assert_eq!(
+            (table[guest].status(), table.ships(guest)),
+            (Status::Live, ships.clone())
+        );
+        assert_eq!(table.read::<Chat>(guest), [chat("hello?")]);
+    }
+    assert!(
+        table.longest_burst(host) <= 2,
+        "{} ticks at once",
+        table.longest_burst(host)
+    );
+    assert!(table[bob].latest().value::<Clock>().unwrap().0 - clock <= 152);
+}
+
+#[test]
+fn a_host_does_not_count_its_own_stop_against_a_seat() {
+    let mut table = Table::new();
+    let [host, guest] = table.gather(|settings| settings.seat_hold(seconds(20.0)));
+    table.pause(host);
+    table.pause(guest);
+    table.network.advance(seconds(3600.0));
+    table.resume(host);
+    table.run(10.0);
+    table.resume(guest);
+    assert_eq!(table.until_united(3.0, &[host, guest]), host);
+}
+
+#[test]
+fn s5_a_guest_whose_address_changes_keeps_its_seat_and_nobody_else_can_take_it() {
+    let mut table = Table::new();
+    let [host, guest] = table.gather(|settings| settings.max_players(2));
+    let (player, ships) = (table.player(guest), table.ships(host));
+    table.pause(guest);
+    table.machine(guest).change_address();
+    table.run(2.0);
+    assert_eq!(table.turned_away(host, named("Bob")), Refusal::Full.into());
+    table.resume(guest);
+    table.run(2.0);
+    table.machine(guest).rebind();
+    table.run(2.0);
+    assert_eq!(table.comings_and_goings(host), ["away Bob", "back Bob"]);
+    assert_eq!((table.player(guest), table.ships(guest)), (player, ships));
+    assert!(!table.events(guest).contains(&Event::MessagesLost));
+}
+
+#[test]
+fn a_process_that_restarts_with_the_same_key_gets_its_seat_and_ship_back() {
+    let mut table = Table::new();
+    let host = table.host(named("Ada").password("pass").max_players(2));
+    let guest = table.join(host, named("Bob").password("pass").secret([2; 32]));
+    table.run(0.5);
+    let (player, ships) = (table.player(guest), table.ships(host));
+    table.crash(guest);
+    table.run(20.0);
+    table.restart(guest, host, named("Bob").secret([2; 32]));
+    table.until_live(guest);
+    assert_eq!((table.player(guest), table.ships(guest)), (player, ships));
+    table[guest].set_input(Stick(1));
+    table.until(1.0, |table| table.ships(host)[1].2 > 0);
+}
+
+#[test]
+fn a_seat_is_held_only_for_as_long_as_the_game_says() {
+    let mut table = Table::new();
+    let [host, guest] = table.gather(|settings| settings.seat_hold(seconds(20.0)));
+    table.pause(guest);
+    assert!(table.until(21.0, |table| table.names(host) == ["Ada"]) > 19.5);
+    assert_eq!(
+        table.comings_and_goings(host),
+        ["away Bob", "left Bob: TimedOut"]
+    );
+    table.run(30.0);
+    table.resume(guest);
+    assert_eq!(table.until_closed(guest), Some(Error::SeatLost));
+
+    let guest = table.join(host, named("Cy"));
+    table.crash(host);
+    assert!(table.until(21.0, |table| table[guest].error() == Some(&Error::HostLost)) > 19.5);
+}
+
+#[test]
+fn a_newcomer_to_a_full_game_takes_a_seat_only_after_it_has_been_away_for_30_seconds() {
+    let mut table = Table::new();
+    let [host, guest] = table.gather(|settings| settings.max_players(2).replace_away(true));
+    table.pause(guest);
+    table.run(28.0);
+    assert_eq!(table.turned_away(host, named("Cy")), Refusal::Full.into());
+    table.run(3.0);
+    table.join(host, named("Cy"));
+    assert_eq!(
+        table.comings_and_goings(host),
+        ["away Bob", "left Bob: Replaced", "joined Cy"]
+    );
+    table.resume(guest);
+    assert_eq!(table.until_closed(guest), Some(Error::SeatLost));
+}
+
+#[test]
+fn guests_stop_waiting_when_another_process_has_their_hosts_address() {
+    let mut table = Table::new();
+    let [host, guest] = table.gather(|settings| settings);
+    table.launch(host, named("Ada"), Session::host);
+    assert_eq!(table.until_closed(guest), Some(Error::HostLost));
+    assert_eq!(table.names(host), ["Ada"]);
+}
