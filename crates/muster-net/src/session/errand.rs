@@ -19,9 +19,9 @@ pub(super) enum Errand {
     Quick(Box<Quick>),
     /// The game with this code, until this time.
     Code(JoinCode, Time),
-    /// The new host of a guest that may have outlived every heir that it knew. It holds when
-    /// the listings were last looked at.
-    NewHost(Time),
+    /// A lost host, which may have a new address, or an heir that this guest never knew. It holds
+    /// when the listings were last looked at.
+    LostHost(Time),
 }
 
 fn of_this_game(member: &Member) -> Filter {
@@ -43,14 +43,14 @@ impl Errand {
                 if member.is_lost() {
                     let code = JoinCode::of(member.roster().session());
                     board.search(Some(&of_this_game(member).code(code)));
-                    *self = Self::NewHost(now);
+                    *self = Self::LostHost(now);
                 }
                 return;
             }
             _ if was_left => false,
             Self::Quick(quick) => quick.update(member, board, wire, now),
             Self::Code(code, until) => find(*code, member, board, wire, now >= *until),
-            Self::NewHost(looked) => {
+            Self::LostHost(looked) => {
                 if now.since(*looked) >= SUGGEST_EVERY {
                     *looked = now;
                     let session = member.roster().session();

@@ -165,3 +165,14 @@ fn guests_stop_waiting_when_another_process_has_their_hosts_address() {
     assert_eq!(table.until_closed(guest), Some(Error::HostLost));
     assert_eq!(table.names(host), ["Ada"]);
 }
+
+#[test]
+fn guests_find_a_host_whose_address_changed_in_the_listings() {
+    let mut table = Table::new();
+    table.listings = true;
+    let peers @ [host, guest] = table.gather(|settings| settings);
+    table.machine(host).change_address();
+    table.run(2.0);
+    assert_eq!(table.until_united(8.0, &peers), host);
+    assert_eq!(table.comings_and_goings(guest), ["away Ada", "back Ada"]);
+}

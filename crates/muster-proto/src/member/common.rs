@@ -109,7 +109,7 @@ impl Common {
         matches!(self.life, Life::Open | Life::Leaving)
     }
 
-    /// Changes this member's own roster. Every change to a roster, on host or guest, passes here.
+    /// Changes this member's own roster. Every change but a whole snapshot passes here.
     pub fn apply(&mut self, change: RosterChange) {
         if matches!(change, RosterChange::Phase(_)) {
             self.ready = None;

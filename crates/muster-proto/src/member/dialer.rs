@@ -41,12 +41,15 @@ impl Dialer {
         }
     }
 
-    /// Starts a call that another member advised, unless there is one to that place already.
+    /// Starts a call that another member advised, or adds its addresses to the one that
+    /// there is to that member already.
     pub fn follow(&mut self, call: Call, outbox: &mut Outbox) {
-        if self.calls.iter().any(|own| {
+        let is_same = |own: &&mut Call| {
             own.endpoint.is_same_member(&call.endpoint)
                 && own.purpose.session() == call.purpose.session()
-        }) {
+        };
+        if let Some(own) = self.calls.iter_mut().find(is_same) {
+            own.endpoint = own.endpoint.with_hints(&call.endpoint);
             return;
         }
         let is_referral = |call: &Call| matches!(call.callee, Callee::Referral(_));

@@ -126,9 +126,15 @@ impl Member {
         self.common.fail(error);
     }
 
-    /// Has a lost guest try a host that is listed for its session.
+    /// Has a lost guest try a host that is listed for its session. Without migration, only new
+    /// addresses of the same host are of use.
     pub fn suggest(&mut self, endpoint: Endpoint) {
-        if let Side::Guest(guest) = &mut self.side {
+        let is_known = self
+            .host_endpoint()
+            .is_some_and(|host| host.is_same_member(&endpoint));
+        if let Side::Guest(guest) = &mut self.side
+            && (is_known || self.common.roster.charter.heirs > 0)
+        {
             let session = self.common.roster.session();
             guest.referred(
                 &mut self.common,

@@ -85,6 +85,13 @@ impl Endpoint {
         Self::new(addresses.cloned(), self.fingerprint)
     }
 
+    /// This endpoint with the addresses of `hints` too, which never displace its best ones.
+    pub(crate) fn with_hints(&self, hints: &Self) -> Self {
+        let best = self.addresses.iter().take(Self::MAX_ADDRESSES / 2);
+        let addresses = best.chain(&hints.addresses).chain(&self.addresses);
+        Self::new(addresses.cloned(), self.fingerprint)
+    }
+
     /// Whether both lead to one member.
     pub(crate) fn is_same_member(&self, other: &Self) -> bool {
         match (self.fingerprint, other.fingerprint) {

@@ -107,9 +107,9 @@ impl Member {
         matches!(self.side, Side::Host(_)) && self.common.life == Life::Open
     }
 
-    /// Whether it is a guest whose host is lost, in a session that may have found another.
+    /// Whether it is a guest whose host has been lost for long enough to look for it elsewhere.
     pub fn is_lost(&self) -> bool {
-        matches!(&self.side, Side::Guest(guest) if self.common.life == Life::Open && guest.seeks_heir(&self.common))
+        matches!(&self.side, Side::Guest(guest) if self.common.life == Life::Open && guest.is_lost(&self.common))
     }
 
     /// Whether there is nothing left to send, after closing.

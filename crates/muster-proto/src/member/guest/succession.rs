@@ -31,17 +31,16 @@ impl Guest {
         has_register && common.life == Life::Open && self.follower.can_inherit()
     }
 
-    /// Whether the host has been lost for long enough to look for another.
-    pub fn seeks_heir(&self, common: &Common) -> bool {
+    /// Whether the host has been lost for long enough to look for it, or its heir, elsewhere.
+    pub fn is_lost(&self, common: &Common) -> bool {
         let clock = &common.clock;
         let waited = clock.since(self.heard) >= FOLLOW_AFTER && clock.awake >= self.blocked_until;
-        let migrates = self.tie.is_some() && common.roster.charter.heirs > 0;
-        migrates && (self.handed_over || (waited && !clock.is_waking()))
+        self.tie.is_some() && (self.handed_over || (waited && !clock.is_waking()))
     }
 
     /// Tells whether this guest should now take over.
     pub(super) fn follow_heirs(&mut self, common: &mut Common) -> bool {
-        if !self.seeks_heir(common) {
+        if !self.is_lost(common) {
             return false;
         }
         let own = common.identity.key;
