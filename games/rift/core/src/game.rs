@@ -8,7 +8,7 @@ use crate::view::View;
 use crate::{Buttons, Link};
 
 /// Holding B alone in a match shows the map after this long, and leaves after that long.
-pub const MAP_MILLIS: u16 = 250;
+pub const MAP_MILLIS: u16 = 400;
 pub const LEAVE_MILLIS: u16 = 4096;
 /// The rankings ignore buttons at first, since everyone was pressing them a moment ago.
 pub const RANKINGS_DEAF_TENTHS: u16 = 15;

@@ -10,24 +10,23 @@ pub const CELL: i16 = 256;
 const INVERSES: usize = 768;
 
 flash! {
-    static SINE: [u8; 512] = sines();
+    /// Half a turn.
+    static SINE: [u8; 256] = sines();
     static INVERSE: [u8; 2 * INVERSES] = inverses();
 }
 
-const fn sines() -> [u8; 512] {
-    let mut table = [0; 512];
+const fn sines() -> [u8; 256] {
+    let mut table = [0; 256];
     let mut index = 0;
-    while index < 256 {
-        let x = (index % 128) as f64 * core::f64::consts::PI / 128.0;
+    while index < 128 {
+        let x = index as f64 * core::f64::consts::PI / 128.0;
         let (mut sum, mut term, mut power) = (0.0, x, 1.0);
         while power < 20.0 {
             sum += term;
             term *= -x * x / ((power + 1.0) * (power + 2.0));
             power += 2.0;
         }
-        let size = (sum * 512.0 + 0.5) as i16;
-        [table[2 * index], table[2 * index + 1]] =
-            if index < 128 { size } else { -size }.to_le_bytes();
+        [table[2 * index], table[2 * index + 1]] = ((sum * 512.0 + 0.5) as u16).to_le_bytes();
         index += 1;
     }
     table
@@ -80,7 +79,10 @@ impl Angle {
     /// The vector of length 512 that points this way.
     #[inline(never)]
     pub fn direction(self) -> Point {
-        let sine = |angle: u8| SINE.word(angle.into()) as i16;
+        let sine = |angle: u8| {
+            let size = SINE.word((angle % 128).into()) as i16;
+            if angle < 128 { size } else { -size }
+        };
         Point {
             x: sine(self.0.wrapping_add(64)),
             y: sine(self.0),

@@ -55,3 +55,80 @@ impl Device for Handheld {
         self.link.service();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use muster_bus::{Game, Instant, Session, Slot, wire};
+    use muster_bus_sim::{Bench, Timing};
+    use rift_core::{Rules, Screen};
+
+    use super::*;
+
+    wire! {
+        struct Garbage { bytes: [u8; 14] }
+    }
+
+    /// Sends frames that pass for Rift's, with any bytes as its pose and as the arena.
+    struct Broken;
+
+    impl Game for Broken {
+        const ID: u16 = Rules::ID;
+        const VERSION: u8 = Rules::VERSION;
+        type State = u32;
+        type Shared = Garbage;
+        type Event = Garbage;
+
+        fn begin(_: &mut Garbage) {}
+        fn join(_: &mut Garbage, _: Slot) {}
+        fn apply(shared: &mut Garbage, _: Slot, event: Garbage) {
+            *shared = event;
+        }
+    }
+
+    #[test]
+    fn any_name_pose_or_arena_from_the_cable_can_be_played_and_drawn() {
+        type Peer = Session<Broken, Twi<Port>, 4>;
+        let (mut bench, mut rng, mut screen) =
+            (Bench::new(2), fastrand::Rng::with_seed(1), Screen::BLANK);
+        bench.switch_on(0, Timing::new(), |port| Handheld {
+            bot: Some(Bot::new(1)),
+            ..Handheld::new(port, "WWWWWW", 1)
+        });
+        bench.switch_on(1, Timing::new(), |port| Peer::new(Twi::new(port)));
+        let name = Name::new(b"\x01\xFE~mW\x80");
+        bench
+            .device_mut::<Peer>(1)
+            .unwrap()
+            .join(name, 2, Instant::from_millis(0));
+        let mut accepted = 0;
+        for round in 0..3000 {
+            let peer = bench.device_mut::<Peer>(1).unwrap();
+            // Scores are mostly small, or every match would end at once.
+            let mut byte = |index: usize| {
+                rng.u8(..)
+                    % if index % 3 == 0 && round % 50 != 0 {
+                        10
+                    } else {
+                        255
+                    }
+            };
+            let _ = peer.start();
+            accepted += u32::from(
+                peer.send(Garbage {
+                    bytes: std::array::from_fn(&mut byte),
+                })
+                .is_ok(),
+            );
+            peer.set_state(rng.u32(..));
+            bench.run(Duration::from_millis(34));
+            bench.device::<Handheld>(0).unwrap().game.draw(&mut screen);
+        }
+        assert!(accepted > 1000, "only {accepted} arenas were sent");
+        assert_eq!(
+            bench.device::<Handheld>(0).unwrap().link.players().count(),
+            2
+        );
+    }
+}

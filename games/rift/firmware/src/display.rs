@@ -42,10 +42,16 @@ pub fn show(chip: &Peripherals, screen: &Screen) {
     send(chip, screen.bytes());
 }
 
+/// Each byte is fetched while the one before it is still going out.
 #[inline(never)]
 fn send(chip: &Peripherals, bytes: &[u8]) {
-    for &byte in bytes {
-        chip.SPI.spdr.write(|w| w.bits(byte));
+    let Some((&first, rest)) = bytes.split_first() else {
+        return;
+    };
+    chip.SPI.spdr.write(|w| w.bits(first));
+    for &byte in rest {
         while chip.SPI.spsr.read().spif().bit_is_clear() {}
+        chip.SPI.spdr.write(|w| w.bits(byte));
     }
+    while chip.SPI.spsr.read().spif().bit_is_clear() {}
 }

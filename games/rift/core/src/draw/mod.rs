@@ -6,6 +6,7 @@ mod hud;
 mod menus;
 mod screen;
 mod sprites;
+mod stretch;
 mod walls;
 
 pub use screen::Screen;

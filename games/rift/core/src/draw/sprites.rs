@@ -1,7 +1,8 @@
 //! Draws players and pickups, far to near, hidden by the walls in front of them.
 
 use super::art::{self, Picture, SIDE};
-use super::screen::{HEIGHT, PAGES, Screen, WIDTH, bit};
+use super::screen::{Screen, WIDTH};
+use super::stretch::{Rows, STRIP};
 use super::walls::{Depths, HORIZON, half_height};
 use crate::Rift;
 use crate::math::{Bearing, CELL, Eye, inverse, portion, scale};
@@ -41,110 +42,38 @@ impl Sprite {
     /// Leaves out the columns where `depths` has something nearer than `depth`.
     #[inline(never)]
     fn draw_behind(&self, screen: &mut Screen, depths: &[u8], depth: u8) {
-        // Texels for each pixel, in 256ths.
+        let clip = |edge: i16| edge.clamp(0, WIDTH.into()) as u8;
+        let size = i16::from(self.size);
+        let (left, right) = (clip(self.left), clip(self.left + size));
+        let rows = Rows::new(self.top, self.size);
+        // Columns of the picture for each of the screen, in 256ths.
         let step = inverse(self.size.into()) >> 5;
-        let clip = |start: i16, limit: u8| {
-            let first = start.clamp(0, limit.into()) as u8;
-            let end = (start + i16::from(self.size)).clamp(0, limit.into()) as u8;
-            (
-                first,
-                end,
-                ((i16::from(first) - start) as u16)
-                    .wrapping_mul(step)
-                    .wrapping_add(step / 2),
-            )
-        };
-        let (left, right, mut across) = clip(self.left, WIDTH);
-        let (top, bottom, down) = clip(self.top, HEIGHT);
-        if top >= bottom {
-            return;
-        }
-        let mut strip = Strip {
-            source: u8::MAX,
-            bytes: [[0; 2]; PAGES],
-        };
+        let mut across = ((i16::from(left) - self.left) as u16)
+            .wrapping_mul(step)
+            .wrapping_add(step / 2);
+        let (mut source, mut cover, mut white) = (u8::MAX, [0; STRIP], [0; STRIP]);
         for x in left..right {
-            let source = (across >> 8) as u8 % SIDE;
+            let column = (across >> 8) as u8 % SIDE;
             across += step;
             if depths.get(usize::from(x)).is_some_and(|&wall| wall < depth) {
                 continue;
             }
-            if source != strip.source {
-                strip.source = source;
+            // A near sprite uses each column several times.
+            if source != column {
+                source = column;
                 let column = usize::from(if self.mirrored {
-                    SIDE - 1 - source
+                    SIDE - 1 - column
                 } else {
-                    source
+                    column
                 });
-                let (cover, white) = (
+                let (covered, lit) = (
                     self.picture.word(2 * column),
                     self.picture.word(2 * column + 1),
                 );
-                strip.stretch(
-                    cover,
-                    if self.inverted { cover & !white } else { white },
-                    top,
-                    bottom,
-                    down,
-                    step,
-                );
+                rows.stretch(covered, &mut cover);
+                rows.stretch(if self.inverted { covered & !lit } else { lit }, &mut white);
             }
-            strip.draw(screen, x, top / 8, (bottom - 1) / 8);
-        }
-    }
-}
-
-/// One column of a picture, stretched to its height on screen. A near sprite reuses it.
-struct Strip {
-    source: u8,
-    /// For each page, the pixels that it covers and the white ones.
-    bytes: [[u8; 2]; PAGES],
-}
-
-impl Strip {
-    #[inline(never)]
-    fn stretch(
-        &mut self,
-        mut cover: u16,
-        mut white: u16,
-        top: u8,
-        bottom: u8,
-        down: u16,
-        step: u16,
-    ) {
-        let [mut fraction, mut skip] = down.to_le_bytes();
-        let [fine, coarse] = step.to_le_bytes();
-        let (mut pixel, mut rows) = (bit(top), bottom - top);
-        for bytes in self.bytes.iter_mut().skip((top / 8).into()) {
-            let (mut covered, mut lit) = (0, 0);
-            while pixel != 0 && rows != 0 {
-                while skip != 0 {
-                    (cover, white, skip) = (cover >> 1, white >> 1, skip - 1);
-                }
-                if cover & 1 != 0 {
-                    covered |= pixel;
-                }
-                if white & 1 != 0 {
-                    lit |= pixel;
-                }
-                let (sum, carry) = fraction.overflowing_add(fine);
-                (fraction, skip) = (sum, coarse + u8::from(carry));
-                (pixel, rows) = (pixel << 1, rows - 1);
-            }
-            *bytes = [covered, lit];
-            if rows == 0 {
-                return;
-            }
-            pixel = 1;
-        }
-    }
-
-    #[inline(always)]
-    fn draw(&self, screen: &mut Screen, x: u8, first: u8, last: u8) {
-        for page in first..last + 1 {
-            let [covered, lit] = self.bytes[usize::from(page) % PAGES];
-            let byte = &mut screen.pages[usize::from(page) % PAGES][usize::from(x % WIDTH)];
-            *byte = *byte & !covered | lit;
+            rows.overlay(screen, x, &cover, &white);
         }
     }
 }
@@ -230,8 +159,8 @@ impl Spot<'_> {
 #[inline(never)]
 fn draw_thing(screen: &mut Screen, game: &Rift, depths: &Depths, thing: Thing, bearing: Bearing) {
     let half = half_height(bearing.ahead as u16);
-    // The screen is 85 pixels from the eye.
-    let centre = i16::from(WIDTH / 2) + scale(bearing.right, portion(half, 85) as i16);
+    // The screen is 85 pixels from the eye, and a wall at a distance of 1 is 80 high.
+    let centre = i16::from(WIDTH / 2) + scale(bearing.right, portion(half, 68) as i16);
     let spot = Spot {
         depths,
         depth: (bearing.ahead.min(0xFFF) >> 4) as u8,
@@ -265,7 +194,7 @@ fn draw_thing(screen: &mut Screen, game: &Rift, depths: &Depths, thing: Thing, b
     if !game.view.is_alive(player.slot) {
         return show(
             if flinching { &art::BURST } else { &art::WRECK },
-            28,
+            26,
             0,
             false,
             false,
@@ -298,7 +227,7 @@ fn draw_thing(screen: &mut Screen, game: &Rift, depths: &Depths, thing: Thing, b
     };
     show(
         picture,
-        28,
+        26,
         0,
         mirrored,
         flinching || (pose.is(Pose::SHIELDED) && beat & 1 != 0),

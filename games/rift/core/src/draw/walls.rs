@@ -41,7 +41,8 @@ fn shade(brightness: u8, x: u8) -> u8 {
 /// Half the height on screen of a wall at `distance`, in 16ths of a pixel.
 #[inline(always)]
 pub fn half_height(distance: u16) -> u16 {
-    inverse(distance.max(40))
+    let inverse = inverse(distance.max(48));
+    inverse + inverse / 4
 }
 
 #[derive(Clone, Copy)]
@@ -167,7 +168,8 @@ fn floor(screen: &mut Screen) {
 #[inline(never)]
 fn paint(screen: &mut Screen, x: u8, column: &Column, previous: &Column) {
     let height = (column.half_height >> 4) as u8;
-    let third = ((u16::from(height) * 85) >> 8) as u8;
+    // The seams stay on screen however near the wall is, or it would be a blank.
+    let mut seam = (((u16::from(height) * 85) >> 8) as u8).min(HORIZON - 4);
     // Light falls off with distance, and one direction of wall is in shadow.
     let light = (WHITE + 6).saturating_sub(column.depth / 8).clamp(2, WHITE);
     let light = if column.faces_x { light } else { light / 2 };
@@ -188,13 +190,11 @@ fn paint(screen: &mut Screen, x: u8, column: &Column, previous: &Column) {
             middle = 0;
         }
     } else if column.tile == Tile::PILLAR {
-        outer = if column.along.wrapping_add(16) & 0x20 == 0 {
-            outer
-        } else {
-            0
-        };
-        middle = outer;
-        has_seams = false;
+        // A fluted shaft, between a plain base and capital.
+        seam = height - height / 4;
+        if has_seams && crossed & 0x20 != 0 {
+            middle = 0;
+        }
     } else if column.along < 8 {
         (outer, middle) = (0, 0);
     } else {
@@ -204,7 +204,7 @@ fn paint(screen: &mut Screen, x: u8, column: &Column, previous: &Column) {
 
     span(screen, x, height, outer, true);
     if has_seams {
-        span(screen, x, third, middle, false);
+        span(screen, x, seam, middle, false);
     }
 }
 
