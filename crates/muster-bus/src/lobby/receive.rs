@@ -6,10 +6,13 @@ use super::{Frame, Lobby, Standing};
 use crate::player::Slots;
 use crate::{Game, Phase};
 
+/// Outweighs any number of players.
+const STARTED: u8 = 16;
+
 /// Decides between groups that meet: one that has started beats a lobby, then the larger wins.
 #[inline(never)]
 fn strength(phase: Phase, group: Slots) -> u8 {
-    let mut strength = if phase == Phase::Lobby { 0 } else { 16 };
+    let mut strength = if phase == Phase::Lobby { 0 } else { STARTED };
     let mut rest = group.0;
     while rest != 0 {
         strength += rest & 1;
@@ -91,7 +94,7 @@ impl<G: Game, const N: usize> Lobby<G, N> {
             return order;
         }
         // A newcomer's ledger is a copy of this group's, with its claim added.
-        let is_newcomer = !frame.header.is_confirmed() && theirs & 16 >= ours & 16;
+        let is_newcomer = !frame.header.is_confirmed() && theirs & STARTED >= ours & STARTED;
         if order == Ordering::Greater && theirs < ours && !is_newcomer {
             self.ledger.supersede(frame.ledger.revision());
             self.agreed = Slots::NONE;

@@ -8,7 +8,7 @@ use crate::rules::Pose;
 use crate::{Buttons, Rift};
 
 /// How many frames a bot takes to react to someone who comes into view.
-const REACTION_FRAMES: u8 = 24;
+const REACTION_FRAMES: u8 = 36;
 
 /// Plays a handheld: joins from the title screen, hunts, and looks for medkits when hurt.
 pub struct Bot {
@@ -39,7 +39,8 @@ impl Bot {
             .wrapping_add(1_013_904_223);
         let me = match game.scene {
             Scene::Title => return Buttons::A.when(self.frames % 4 == 1),
-            Scene::Match(me) => me,
+            // It waits out its shield, which gives a person time to look around.
+            Scene::Match(me) if !game.play.shield.is_running() => me,
             _ => return Buttons::NONE,
         };
         let (view, eye) = (&game.view, &game.play.eye);
@@ -81,7 +82,7 @@ impl Bot {
             };
         }
         let bearing = eye.bearing(opponent);
-        let trigger = Buttons::A.when(bearing.right.abs() < bearing.ahead / 4 && roll < 20);
+        let trigger = Buttons::A.when(bearing.right.abs() < bearing.ahead / 4 && roll < 10);
         let aim = if self.dodge == Buttons::NONE {
             face_from(eye, opponent)
         } else {

@@ -106,21 +106,12 @@ mod tests {
         for round in 0..3000 {
             let peer = bench.device_mut::<Peer>(1).unwrap();
             // Scores are mostly small, or every match would end at once.
-            let mut byte = |index: usize| {
-                rng.u8(..)
-                    % if index % 3 == 0 && round % 50 != 0 {
-                        10
-                    } else {
-                        255
-                    }
-            };
+            let mut bytes: [u8; 14] = std::array::from_fn(|_| rng.u8(..));
+            if round % 50 != 0 {
+                bytes.iter_mut().step_by(3).for_each(|frags| *frags %= 10);
+            }
             let _ = peer.start();
-            accepted += u32::from(
-                peer.send(Garbage {
-                    bytes: std::array::from_fn(&mut byte),
-                })
-                .is_ok(),
-            );
+            accepted += u32::from(peer.send(Garbage { bytes }).is_ok());
             peer.set_state(rng.u32(..));
             bench.run(Duration::from_millis(34));
             bench.device::<Handheld>(0).unwrap().game.draw(&mut screen);
