@@ -3,6 +3,10 @@
 //! A [`Network`] holds [`Machine`]s, and each machine gives a session its transport. Time is
 //! virtual: it stands still until [`Network::advance`], so an hour of play takes moments, and the
 //! same seed always gives the same run.
+//!
+//! ```
+#![doc = include_str!("../examples/lossy.rs")]
+//! ```
 
 mod capacity;
 mod conditions;
@@ -11,6 +15,8 @@ mod discovery;
 mod fabric;
 mod machine;
 mod network;
+#[cfg(feature = "scenario")]
+pub mod scenario;
 mod transport;
 
 pub use capacity::{CapacityTrace, CapacityTraceError};

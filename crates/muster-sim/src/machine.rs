@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use muster::Settings;
 use muster::transport::Address;
 
 use crate::fabric::{Clock, Shaper, Shared};
@@ -38,6 +39,13 @@ impl Machine {
     /// Where others can dial it.
     pub fn address(&self) -> Address {
         self.fabric.lock().node(self.id).address.clone()
+    }
+
+    /// Starts a process, and returns settings that put a session in it, with this network's
+    /// [`transport`](Self::transport) and [`discovery`](Self::discovery).
+    pub fn settings(&self) -> Settings {
+        let settings = Settings::new().transport(self.transport());
+        settings.listings(self.discovery())
     }
 
     /// Starts a process and returns its transport. One that was running [crashes](Self::crash).

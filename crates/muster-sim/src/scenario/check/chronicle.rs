@@ -1,0 +1,200 @@
+//! Every value that any host has held, and who was allowed to see it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use muster::{Audience, EntityId};
+
+use super::record::{Digest, Fact, Record};
+use super::sight::{Duty, Identity};
+use super::{Checked, Snapshot, require};
+use crate::scenario::Violation;
+use crate::scenario::recipe::Recipe;
+
+/// Places a value in its fact's history.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark(u64);
+
+/// One value of one fact, for as long as it lasted. The masks are of [`Identity::bit`].
+struct Spell {
+    mark: Mark,
+    value: Digest,
+    shown_to: u64,
+    kept_from: u64,
+    until: Duration,
+}
+
+#[derive(Default)]
+struct Life {
+    spells: [Vec<Spell>; Fact::ALL.len()],
+    /// Who has ever been free not to hold it.
+    excused: u64,
+    has_died: bool,
+}
+
+/// Two hosts may give one id to two entities, so the tag is part of the key.
+type Key = (EntityId, Digest);
+
+fn key(id: EntityId, record: &Record) -> Key {
+    (id, record.fact(Fact::Tag))
+}
+
+#[derive(Default)]
+pub struct Chronicle {
+    lives: BTreeMap<Key, Life>,
+    marks: u64,
+}
+
+impl Chronicle {
+    /// Adds a host's world. `previous` is the last that the same host added.
+    pub fn add(
+        &mut self,
+        world: &Snapshot,
+        previous: Option<&Snapshot>,
+        recipe: &Recipe,
+        now: Duration,
+    ) {
+        let mut identities: Vec<_> = world.seats.iter().filter_map(|it| it.identity).collect();
+        identities.dedup();
+        let sight = |identity: Identity| (identity.bit(), world.sight(identity, recipe));
+        let sights: Vec<_> = identities.into_iter().map(sight).collect();
+        let mut duties = Vec::new();
+        for (&id, record) in &world.records {
+            let life = self.lives.entry(key(id, record)).or_default();
+            duties.clear();
+            duties.extend(sights.iter().map(|(bit, sight)| (*bit, sight.duty(id))));
+            let mask = |is: fn(Duty) -> bool| {
+                let chosen = duties.iter().filter(|(_, duty)| is(*duty));
+                chosen.fold(0, |mask, (bit, _)| mask | bit)
+            };
+            let viewers = mask(|duty| duty != Duty::Forbidden);
+            life.excused |= mask(|duty| duty != Duty::Required);
+            for (fact, spells) in Fact::ALL.into_iter().zip(&mut life.spells) {
+                let (value, audience) = (record.fact(fact), recipe.audience(fact));
+                if spells.last().is_none_or(|last| last.value != value) {
+                    self.marks += 1;
+                    spells.push(Spell {
+                        mark: Mark(self.marks),
+                        value,
+                        shown_to: 0,
+                        kept_from: 0,
+                        until: now,
+                    });
+                }
+                let Some(spell) = spells.last_mut() else {
+                    continue;
+                };
+                spell.until = now;
+                if audience == Audience::Everyone {
+                    spell.shown_to |= viewers;
+                    continue;
+                }
+                for (bit, sight) in &sights {
+                    match sight.is_among(audience, record) {
+                        true => spell.shown_to |= bit & viewers,
+                        false => spell.kept_from |= bit,
+                    }
+                }
+            }
+        }
+        for (&id, record) in previous.into_iter().flat_map(|it| &it.records) {
+            if !world.records.contains_key(&id) {
+                self.lives.entry(key(id, record)).or_default().has_died = true;
+            }
+        }
+    }
+
+    /// Forgets what ended before `time`.
+    pub fn forget(&mut self, time: Duration) {
+        self.lives.retain(|_, life| {
+            for spells in &mut life.spells {
+                spells.retain(|spell| spell.until >= time);
+            }
+            life.spells.iter().any(|spells| !spells.is_empty())
+        });
+    }
+
+    pub(super) fn knows(&self, id: EntityId, record: &Record) -> bool {
+        self.lives.contains_key(&key(id, record))
+    }
+
+    fn life(&self, id: EntityId, record: &Record) -> Result<&Life, Violation> {
+        require!(
+            Order,
+            self.knows(id, record),
+            "holds an entity {id} that no host had"
+        );
+        Ok(&self.lives[&key(id, record)])
+    }
+
+    /// Finds the earliest time, from `since` on, at which a fact was as `viewer` holds it.
+    pub(super) fn explain(
+        &self,
+        (id, record): (EntityId, &Record),
+        fact: Fact,
+        viewer: Identity,
+        since: Mark,
+    ) -> Result<Mark, Violation> {
+        let (spells, held) = (
+            &self.life(id, record)?.spells[fact as usize],
+            record.fact(fact),
+        );
+        let fits = |spell: &Spell| match held {
+            Some(_) => spell.value == held && spell.shown_to & viewer.bit() != 0,
+            None => spell.value.is_none() || spell.kept_from & viewer.bit() != 0,
+        };
+        let (before, after) = spells.split_at(spells.partition_point(|it| it.mark < since));
+        if let Some(spell) = after.iter().find(|spell| fits(spell)) {
+            return Ok(spell.mark);
+        }
+        require!(
+            Order,
+            !before.iter().any(fits),
+            "went back to an older {fact:?} of {id}"
+        );
+        require!(Order, held.is_some(), "holds {id} without its {fact:?}");
+        let is_real = spells.iter().any(|spell| spell.value == held);
+        require!(Order, is_real, "holds a {fact:?} of {id} that no host had");
+        Err(super::Promise::Secrecy.broken(format!("holds {fact:?} of {id}, which it may not see")))
+    }
+
+    /// Checks that an entity went from a view for the reason given.
+    pub(super) fn check_removal(
+        &self,
+        (id, record): (EntityId, &Record),
+        viewer: Identity,
+        is_despawn: bool,
+    ) -> Checked {
+        let life = self.life(id, record)?;
+        require!(
+            Order,
+            !is_despawn || life.has_died,
+            "saw {id} despawned, but it lives"
+        );
+        let could_leave = life.excused & viewer.bit() != 0;
+        require!(
+            Order,
+            is_despawn || could_leave,
+            "saw {id} leave a view that it was always in"
+        );
+        Ok(())
+    }
+
+    /// Checks that a new host's world holds only what an earlier host's did.
+    pub fn check_inheritance(&self, world: &Snapshot) -> Checked {
+        for (&id, record) in world.records.iter().filter(|(_, it)| it.tag.is_some()) {
+            let life = self.life(id, record)?;
+            for (fact, spells) in Fact::ALL.into_iter().zip(&life.spells) {
+                let held = record.fact(fact);
+                let is_disowned = fact == Fact::Owner && held.is_none();
+                let is_real = is_disowned || spells.iter().any(|spell| spell.value == held);
+                require!(
+                    OneHost,
+                    is_real,
+                    "inherited a {fact:?} of {id} that no host had"
+                );
+            }
+        }
+        Ok(())
+    }
+}

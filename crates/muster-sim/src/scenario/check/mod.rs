@@ -1,0 +1,101 @@
+//! The checkers. They read sessions through the public API, and share no code with the protocol.
+//!
+//! Each host's world is copied at every tick into the [`Chronicle`], with who may see what. A
+//! [`Witness`] holds each member's view against that as it changes. Once the network has healed,
+//! [`agreement`] compares everyone with the one host.
+
+pub(super) mod agreement;
+mod chronicle;
+mod record;
+mod sight;
+mod snapshot;
+mod witness;
+
+use std::fmt;
+use std::time::Duration;
+
+pub(super) use chronicle::Chronicle;
+pub(super) use record::Fact;
+pub(super) use sight::Identity;
+pub(super) use snapshot::Snapshot;
+pub(super) use witness::Witness;
+
+pub(super) type Checked = Result<(), Violation>;
+
+/// What Muster guarantees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Promise {
+    /// Once the network delivers again, each guest holds the host's world, as far as it may see it.
+    Convergence,
+    /// Spawn, changes and despawn come in order and once, whole, and never on the wrong entity.
+    Order,
+    /// Nothing that a guest sends changes the world directly, or crashes anyone.
+    Authority,
+    /// A pause costs nobody a seat.
+    Seats,
+    /// Nothing outlives its player, except what is marked to stay.
+    Departure,
+    /// Connected members end up with exactly one host, and its world is intact.
+    OneHost,
+    /// No view holds what its players may not see.
+    Secrecy,
+}
+
+impl Promise {
+    pub(super) fn broken(self, detail: String) -> Violation {
+        Violation {
+            promise: self,
+            detail,
+            at: Duration::ZERO,
+        }
+    }
+}
+
+/// A broken promise, and how it was broken.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    promise: Promise,
+    detail: String,
+    at: Duration,
+}
+
+impl Violation {
+    /// The promise.
+    pub fn promise(&self) -> Promise {
+        self.promise
+    }
+
+    pub(super) fn at(self, at: Duration) -> Self {
+        Self { at, ..self }
+    }
+
+    pub(super) fn by(self, member: Identity) -> Self {
+        let detail = format!("{member} {}", self.detail);
+        Self { detail, ..self }
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seconds = self.at.as_secs_f64();
+        write!(
+            f,
+            "{:?} broken at {seconds:.3} s: {}",
+            self.promise, self.detail
+        )
+    }
+}
+
+impl std::error::Error for Violation {}
+
+/// Returns a violation of the promise unless the condition holds.
+macro_rules! require {
+    ($promise:ident, $condition:expr, $($detail:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::scenario::Promise::$promise.broken(format!($($detail)+)));
+        }
+    };
+}
+pub(super) use require;

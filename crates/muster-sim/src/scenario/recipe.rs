@@ -1,0 +1,192 @@
+//! What a seed decides before play starts: the protocol, the settings and the kinds of trouble.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use muster::{Audience, Budget, Interest, Protocol, Settings, Sharing, TickNumber};
+
+use super::check::Fact;
+use super::faults::Fault;
+use super::game::{
+    Aim, Badge, Cargo, Fuse, Gauge, Glide, Note, Pad, Papers, Pawn, Place, Plot, Score, Tag,
+};
+
+/// Shorter than some faults, so that seats are lost.
+const BRIEF_HOLD: Duration = Duration::from_secs(6);
+
+pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
+    options[rng.usize(..options.len())]
+}
+
+pub fn one_in(rng: &mut Rng, n: u32) -> bool {
+    rng.u32(..n) == 0
+}
+
+/// How entities are placed for interest.
+#[derive(Clone, Copy, Debug)]
+pub struct Horizon {
+    /// By `Glide`, or else by `Place`.
+    pub is_smooth: bool,
+    /// The distances of entering and leaving.
+    pub radii: Option<(f32, f32)>,
+}
+
+#[derive(Debug)]
+pub struct Recipe {
+    pub tick_rate: u32,
+    send_rate: u32,
+    /// For `Gauge`, `Cargo`, `Aim` and `Badge`.
+    audiences: [Audience; 4],
+    max_rates: [Option<f32>; 4],
+    pub horizon: Option<Horizon>,
+    /// Whether the host hides entities.
+    pub has_secrets: bool,
+    pub has_large_entities: bool,
+    /// How many entities the host aims for.
+    pub population: usize,
+    max_entities: Option<usize>,
+    /// The world's operations in a second.
+    pub pace: f64,
+    pub guests: usize,
+    /// The one-way delay of the healed network.
+    pub calm_delay: Duration,
+    pub teams: u8,
+    budget: Option<u64>,
+    uplink: Option<u64>,
+    threads: usize,
+    prediction: bool,
+    first_numbers: (u64, u64),
+    pub migration: bool,
+    pub heirs: usize,
+    pub holds_seats_briefly: bool,
+    /// Whether everyone starts at once with `quick`.
+    pub starts_quick: bool,
+    /// A run draws from some kinds only, so that each kind is sometimes thick and undisturbed.
+    pub faults: Vec<Fault>,
+}
+
+impl Recipe {
+    pub fn draw(rng: &mut Rng) -> Self {
+        use Audience::{Chosen, Everyone, Host, Owner, Team};
+        let tick_rate = pick(rng, &[10, 20, 30, 30, 30, 60]);
+        let has_secrets = rng.bool();
+        let audiences: &[_] = match has_secrets {
+            true => &[Everyone, Everyone, Owner, Owner, Team, Team, Chosen, Host],
+            false => &[Everyone],
+        };
+        let enter = rng.f32() * 150.0 + 80.0;
+        let radii = (enter, enter * pick(rng, &[1.0, 1.05, 1.2, 1.5]));
+        let horizon = Horizon {
+            is_smooth: rng.bool(),
+            radii: (!one_in(rng, 4)).then_some(radii),
+        };
+        let population = pick(rng, &[4, 8, 8, 16, 16, 30, 90]);
+        let near_wrap = |rng: &mut Rng| match pick(rng, &[0, 8, 15, 16, 24, 31, 32]) {
+            0 => 0,
+            bits => (1_u64 << bits) - rng.u64(..200),
+        };
+        Self {
+            tick_rate,
+            send_rate: tick_rate / pick(rng, &[1, 1, 1, 2, 5]),
+            audiences: [(); 4].map(|()| pick(rng, audiences)),
+            max_rates: [(); 4].map(|()| one_in(rng, 6).then(|| pick(rng, &[1.0, 4.0]))),
+            horizon: rng.bool().then_some(horizon),
+            has_secrets,
+            has_large_entities: one_in(rng, 3),
+            population,
+            max_entities: one_in(rng, 3).then_some(population),
+            pace: pick(rng, &[3.0, 15.0, 40.0, 120.0]),
+            guests: pick(rng, &[1, 1, 2, 2, 3, 3, 4, 6]),
+            calm_delay: Duration::from_millis(pick(rng, &[0, 5, 40])),
+            teams: pick(rng, &[0, 2, 3]),
+            budget: one_in(rng, 3).then(|| pick(rng, &[4_000, 12_000, 1 << 30])),
+            uplink: one_in(rng, 6).then_some(40_000),
+            threads: if one_in(rng, 25) { 2 } else { 1 },
+            prediction: !one_in(rng, 4),
+            first_numbers: (near_wrap(rng), near_wrap(rng)),
+            migration: rng.bool(),
+            heirs: rng.usize(1..=3),
+            holds_seats_briefly: one_in(rng, 8),
+            starts_quick: one_in(rng, 8),
+            faults: Fault::ALL.into_iter().filter(|_| rng.bool()).collect(),
+        }
+    }
+
+    /// A long run needs players who come and go, and a game that outlives them.
+    pub fn make_fit_for_soak(&mut self) {
+        self.holds_seats_briefly = false;
+        self.max_entities = None;
+        self.faults = Fault::ALL.into();
+    }
+
+    pub fn audience(&self, fact: Fact) -> Audience {
+        match fact {
+            Fact::Gauge => self.audiences[0],
+            Fact::Cargo => self.audiences[1],
+            Fact::Aim => self.audiences[2],
+            Fact::Badge => self.audiences[3],
+            Fact::Papers | Fact::Plot => Audience::Host,
+            _ => Audience::Everyone,
+        }
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        let sharing = |index: usize| {
+            let sharing = Sharing::new().audience(self.audiences[index]);
+            self.max_rates[index].map_or(sharing, |rate| sharing.max_rate(rate))
+        };
+        let protocol = Protocol::new("muster-sim")
+            .tick_rate(self.tick_rate)
+            .send_rate(self.send_rate)
+            .component::<Tag>()
+            .component::<Place>()
+            .component::<Glide>()
+            .component::<Pawn>()
+            .component::<Fuse>()
+            .component_with::<Gauge>(sharing(0))
+            .component_with::<Cargo>(sharing(1))
+            .component_with::<Aim>(sharing(2))
+            .component_with::<Badge>(sharing(3))
+            .component_with::<Papers>(Sharing::new().audience(Audience::Host))
+            .value::<Score>()
+            .value_with::<Plot>(Sharing::new().audience(Audience::Host))
+            .input::<Pad>()
+            .message::<Note>();
+        let Some(horizon) = self.horizon else {
+            return protocol;
+        };
+        let interest = match horizon.is_smooth {
+            true => Interest::by::<Glide>(|glide| glide.position),
+            false => Interest::by::<Place>(|place| place.position),
+        };
+        protocol.interest(match horizon.radii {
+            Some((enter, leave)) => interest.radius(enter, leave),
+            None => interest,
+        })
+    }
+
+    pub fn settings(&self) -> Settings {
+        let (tick, sequence) = self.first_numbers;
+        let mut settings = Settings::new()
+            .max_players(256)
+            .teams(self.teams)
+            .threads(self.threads)
+            .prediction(self.prediction)
+            .first_numbers(TickNumber(tick), sequence)
+            .migration(self.migration)
+            .heirs(self.heirs);
+        if let Some(entities) = self.max_entities {
+            settings = settings.max_entities(entities);
+        }
+        if let Some(bytes_per_second) = self.budget {
+            settings = settings.budget(Budget::fixed(bytes_per_second));
+        }
+        if let Some(bytes_per_second) = self.uplink {
+            settings = settings.uplink(bytes_per_second);
+        }
+        if self.holds_seats_briefly {
+            settings = settings.seat_hold(BRIEF_HOLD);
+        }
+        settings
+    }
+}
