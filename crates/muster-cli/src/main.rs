@@ -1,8 +1,13 @@
-//! The `muster` command: one module per subcommand, beside `output`.
+//! The `muster` command: one module per subcommand, beside what they share.
 
+mod arena;
+mod bench;
 mod completions;
+#[cfg(feature = "directory")]
 mod directory;
+mod measure;
 mod output;
+mod sim;
 
 use std::process::ExitCode;
 
@@ -12,13 +17,19 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "muster", version, propagate_version = true)]
 enum Command {
+    Bench(bench::Args),
+    Sim(sim::Args),
     Completions(completions::Args),
+    #[cfg(feature = "directory")]
     Directory(Box<directory::Args>),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Bench(args) => bench::run(&args),
+        Command::Sim(args) => sim::run(&args),
         Command::Completions(args) => completions::run(&args),
+        #[cfg(feature = "directory")]
         Command::Directory(args) => directory::run(&args),
     };
     output::finish(result)

@@ -1,10 +1,11 @@
-//! Results on standard output, and errors on standard error.
+//! Results on standard output; progress and errors on standard error.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Prints a line of results. Unlike `println!`, it does not panic on a closed pipe.
 pub fn print(line: impl Display) -> Result<()> {
@@ -28,4 +29,14 @@ pub fn finish(result: Result<()>) -> ExitCode {
     }
     note(format_args!("error: {error:#}"));
     ExitCode::FAILURE
+}
+
+/// A bar on standard error, if that is a terminal. It clears itself when dropped.
+pub fn progress(len: u64, message: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg:18} {bar:32} {pos}/{len}, {eta} left");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(len)
+        .with_style(style)
+        .with_message(message);
+    bar.with_finish(ProgressFinish::AndClear)
 }
