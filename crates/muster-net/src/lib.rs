@@ -17,6 +17,7 @@ mod invite;
 ))]
 mod page;
 mod profile;
+mod save;
 #[cfg(all(
     not(target_family = "wasm"),
     any(feature = "directory", feature = "iroh")
@@ -27,6 +28,7 @@ mod settings;
 pub mod transport;
 
 pub use invite::{Invite, InviteError};
+pub use muster_proto::archive::{FileError, FileProblem};
 pub use muster_proto::ids::{EntityId, PlayerId, Team, TickNumber};
 pub use muster_proto::link::{Budget, Delivery, LinkStats};
 pub use muster_proto::listing::{Phase, Properties, Property};
@@ -41,6 +43,7 @@ pub use muster_proto::sync::{ComponentBytes, PredictionStats, Traffic};
 pub use muster_proto::view::{Change, ChangedSet, View};
 pub use muster_proto::world::{Bundle, HostWorld, Query, Visibility, World, WorldError};
 pub use profile::{Profile, ProfileError};
+pub use save::Save;
 pub use session::{Session, Target};
 pub use settings::Settings;
 

@@ -12,6 +12,7 @@ extern crate self as muster;
 #[doc(hidden)]
 pub use schema as __private;
 
+pub mod archive;
 pub mod connection;
 #[cfg(feature = "directory")]
 pub mod directory;

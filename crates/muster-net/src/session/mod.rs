@@ -1,5 +1,6 @@
 //! A game's one handle on multiplayer: making a session, running it, and leaving it.
 
+mod archive;
 mod board;
 mod errand;
 mod lobby;

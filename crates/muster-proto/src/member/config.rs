@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Error, PlayerKey};
+use crate::archive::SavedWorld;
 use crate::ids::{PlayerId, Team};
 use crate::link::{Budget, LinkConfig};
 use crate::listing::{Properties, SessionId};
@@ -73,6 +74,7 @@ pub struct Config {
     pub joins_per_address: u32,
     pub first_sequence: u64,
     pub sync: SyncConfig,
+    pub world: Option<SavedWorld>,
 }
 
 impl Default for Config {
@@ -109,6 +111,7 @@ impl Default for Config {
             joins_per_address: 256,
             first_sequence: 0,
             sync: SyncConfig::default(),
+            world: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What can go wrong in a session, in words that a game can show.
 
+use crate::archive::FileError;
 use crate::connection::{CloseReason, TransportError};
 use crate::ids::PlayerId;
 use crate::listing::PropertyError;
@@ -28,6 +29,9 @@ pub enum Error {
     /// A property is past a limit.
     #[error(transparent)]
     Property(#[from] PropertyError),
+    /// A save or a recording cannot be read or written.
+    #[error(transparent)]
+    File(#[from] FileError),
     /// A setting or an argument is out of range.
     #[error("{name} {problem}")]
     Setting {

@@ -83,15 +83,19 @@ impl Member {
         })
     }
 
-    /// Opens a new session with an empty world.
+    /// Opens a new session with an empty world, or the saved one.
     pub fn host(&mut self, port: &mut dyn Port) -> Result<(), Error> {
         let common = &mut self.common;
         let endpoint = port.listen()?;
-        let authority = Authority::new(
+        let (registry, sync, now) = (
             common.registry.clone(),
             common.config.sync,
             common.clock.now,
         );
+        let authority = match &common.config.world {
+            Some(saved) => saved.restore(registry, sync, now)?,
+            None => Authority::new(registry, sync, now),
+        };
         self.side = Side::Host(Box::new(Hosting::found(common, authority, endpoint)?));
         Ok(())
     }

@@ -46,7 +46,7 @@ pub(crate) struct Ledger {
     /// Low slots go first, which keeps entities close together and their ids cheap.
     free: BinaryHeap<Reverse<Slot>>,
     /// No new entity has a generation below this.
-    floor: Generation,
+    pub floor: Generation,
 }
 
 impl Ledger {

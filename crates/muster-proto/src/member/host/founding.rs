@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Hosting;
 use super::seats::Seat;
+use crate::archive::SavedWorld;
 use crate::ids::PlayerId;
 use crate::listing::{Phase, SessionId};
 use crate::member::common::Common;
@@ -25,7 +26,15 @@ impl Hosting {
         authority: Authority,
         endpoint: Endpoint,
     ) -> Result<Self, Error> {
+        let saved = common.config.world.take();
         let config = &common.config;
+        let mut properties = saved
+            .as_ref()
+            .map(SavedWorld::properties)
+            .unwrap_or_default();
+        for (name, value) in config.properties.iter() {
+            properties.set(name, value.clone())?;
+        }
         let snapshot = Snapshot {
             charter: config.charter(SessionId(common.identity.draw()))?,
             phase: if config.start.is_some() {
@@ -33,7 +42,7 @@ impl Hosting {
             } else {
                 Phase::Playing
             },
-            properties: config.properties.clone(),
+            properties,
             ..Snapshot::default()
         };
         let register = Register {
@@ -48,7 +57,10 @@ impl Hosting {
         common
             .roster
             .replace(snapshot, true, now, &mut common.events);
-        common.players = this.enrol(common, &common.hello.clone(), true);
+        common.players = match &saved {
+            Some(saved) => this.reseat(common, saved.seating())?,
+            None => this.enrol(common, &common.hello.clone(), true),
+        };
         this.record_own_seat(common);
         this.take_local_wishes(common);
         Ok(this)

@@ -10,6 +10,7 @@ mod lines;
 mod lobby;
 mod post;
 mod rivals;
+mod saving;
 mod seats;
 
 use std::collections::VecDeque;

@@ -28,7 +28,7 @@ use std::sync::Arc;
 pub(crate) use sight::Sight;
 
 use super::{ComponentBytes, Follower, SyncConfig, WorldEvent};
-use crate::ids::{EntityId, PlayerId, Team, TickNumber};
+use crate::ids::{EntityId, Generation, PlayerId, Team, TickNumber};
 use crate::input::{Buffer, Sampler};
 use crate::protocol::Registry;
 use crate::schema::Replicate;
@@ -36,7 +36,7 @@ use crate::time::Time;
 use crate::view::{Change, Moment, View};
 use crate::wire::BitWriter;
 use crate::world::track::MAX_TICK;
-use crate::world::{HostWorld, Participant};
+use crate::world::{HostWorld, Participant, World};
 use atlas::Atlas;
 use guest::{Guest, Worker};
 use local::Local;
@@ -93,6 +93,22 @@ impl Authority {
         this.local.continue_log(log, known.into_iter());
         this.local.reseat();
         Some(this)
+    }
+
+    /// Goes on from a saved world, as [`inherit`](Self::inherit) does from a lost host's.
+    pub(crate) fn restore(
+        saved: &World,
+        highest: Generation,
+        config: SyncConfig,
+        now: Time,
+    ) -> Self {
+        let world = inherit::from_copy(saved, saved.now, highest, config.max_entities);
+        Self::with_world(world, config, now)
+    }
+
+    /// Whether a tick has begun and not ended.
+    pub(crate) fn is_ticking(&self) -> bool {
+        self.ticking
     }
 
     /// `world` is as it was at the tick before the first.

@@ -1,0 +1,141 @@
+//! Saving a world, and hosting from it later.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use muster_proto::archive::SavedWorld;
+
+use crate::{FileError, FileProblem, Properties, Settings, TickNumber};
+
+/// A host's world at one moment, with the seats of those who played in it.
+///
+/// ```no_run
+/// # use muster::{Protocol, Save, Session, Settings};
+/// # let protocol = Protocol::new("my-game");
+/// # let session = Session::host(&protocol, Settings::new())?;
+/// session.save()?.write("camp.save")?;
+/// // Another day, perhaps with a newer build:
+/// let settings = Settings::new().player("Ada").world(Save::open("camp.save")?);
+/// let session = Session::host(&protocol, settings)?;
+/// # Ok::<(), muster::Error>(())
+/// ```
+///
+/// Components and their fields are matched by name. A field that the save lacks starts as zero.
+#[derive(Clone)]
+pub struct Save(pub(crate) SavedWorld);
+
+impl Save {
+    /// Reads and checks a file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        let path = path.as_ref();
+        let bytes = fs::read(path).map_err(|error| FileProblem::from(error).at(Some(path)))?;
+        SavedWorld::read(&bytes, Some(path)).map(Self)
+    }
+
+    /// Checks what [`as_bytes`](Self::as_bytes) gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, FileError> {
+        SavedWorld::read(bytes, None).map(Self)
+    }
+
+    /// The file's contents, for a game that keeps its saves somewhere else.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    /// Writes the file, and its folder if need be. After a crash it holds the old save or the new.
+    ///
+    /// It replaces only a sound save of the same game. It waits for the disk, so a game that cannot
+    /// wait calls it on another thread.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
+        let path = path.as_ref();
+        let obstacle = match Self::open(path).map_err(|error| error.problem) {
+            Ok(old) if old.0.game() != self.0.game() => {
+                Some(FileProblem::OtherGame(old.0.game().into()))
+            }
+            Ok(_) | Err(FileProblem::NotFound) => None,
+            Err(_) if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0) => {
+                None
+            }
+            Err(problem @ FileProblem::Io(_)) => return Err(problem.at(Some(path))),
+            Err(problem) => Some(problem),
+        };
+        match obstacle {
+            Some(problem) => Err(FileProblem::InTheWay(Box::new(problem))),
+            None => replace(path, self.as_bytes()).map_err(FileProblem::from),
+        }
+        .map_err(|problem| problem.at(Some(path)))
+    }
+
+    /// The last tick that was run. A host that starts from the save goes on from there.
+    pub fn tick(&self) -> TickNumber {
+        self.0.tick()
+    }
+
+    /// The session's properties, such as the level to load.
+    pub fn properties(&self) -> Properties {
+        self.0.properties()
+    }
+
+    /// Has a host treat the saved players as having left: their entities are despawned, but for
+    /// those that stay. The bytes of the save do not change.
+    #[must_use]
+    pub fn without_players(mut self) -> Self {
+        self.0.forget_players();
+        self
+    }
+
+    /// Has a host leave out the saved components of the type with this name, which the game has
+    /// dropped or can no longer read. The bytes of the save do not change.
+    #[must_use]
+    pub fn without_component(mut self, name: &str) -> Self {
+        self.0.forget_component(name);
+        self
+    }
+}
+
+impl fmt::Debug for Save {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Save")
+            .field("game", &self.0.game())
+            .field("tick", &self.tick())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Settings {
+    /// Hosts a saved world instead of an empty one. Its players keep their seats and entities, and
+    /// are away until they join. A session that joins another's game ignores it.
+    pub fn world(mut self, save: Save) -> Self {
+        self.config.world = Some(save.0);
+        self
+    }
+}
+
+/// Writes a draft beside the file, and renames it once it is on the disk.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    static DRAFTS: AtomicU64 = AtomicU64::new(0);
+    // A link keeps pointing to the save.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
+    let draft = folder.join(format!(".muster-{}-{number}.draft", std::process::id()));
+    let written = File::create(&draft).and_then(|mut file| {
+        if let Ok(old) = fs::metadata(&path) {
+            file.set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        drop(file);
+        fs::rename(&draft, &path)
+    });
+    match written {
+        // Not every system can open a folder, and the save is whole either way.
+        Ok(()) => drop(File::open(folder).and_then(|folder| folder.sync_all())),
+        Err(_) => drop(fs::remove_file(&draft)),
+    }
+    written
+}

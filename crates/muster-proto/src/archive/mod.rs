@@ -1,0 +1,22 @@
+//! Worlds in files: saves and recordings. Both describe their own types, so that tools read them
+//! without the game's code and a later build of the game reads them by name.
+//!
+//! Nothing here shares a code with replication, which is free to change between versions.
+
+mod catalog;
+mod convert;
+mod description;
+mod error;
+mod facts;
+mod save;
+#[expect(dead_code, reason = "recordings use the rest")]
+mod stage;
+#[expect(dead_code, reason = "recordings use the rest")]
+mod table;
+mod value;
+
+pub use catalog::{Catalog, StoredType};
+pub use error::{FileError, FileProblem};
+pub(crate) use save::{SavedPlayer, SavedSeat};
+pub use save::{SavedWorld, Seating};
+pub use value::Value;

@@ -1,0 +1,147 @@
+//! Puts a file's rows into a world of today's types, which views can read and a host can take over.
+
+use std::sync::Arc;
+
+use super::table::{Cell, Row};
+use super::{Catalog, FileProblem, convert, description};
+use crate::ids::{EntityId, Slot, TickNumber};
+use crate::protocol::{ComponentId, MAX_COMPONENT_BYTES, Registry};
+use crate::schema::lanes::LaneSink;
+use crate::schema::{Clamps, PackedSink};
+use crate::wire::BitWriter;
+use crate::world::ledger::Ledger;
+use crate::world::relations::Links;
+use crate::world::shape::{MAX_GUEST_SHAPES, ShapeId};
+use crate::world::track::{Blob, Blobs, Stamp};
+use crate::world::{MAX_ENTITIES, Side, World};
+
+/// What becomes of a stored component type.
+#[derive(Clone, Copy, Debug)]
+enum Fate {
+    Same(ComponentId),
+    Changed(ComponentId),
+    Unknown,
+    Skipped,
+}
+
+#[derive(Debug)]
+pub(super) struct Stage {
+    pub world: World,
+    /// By the type's place in the catalog.
+    fates: Vec<Fate>,
+    /// The first problem with each type. Its components are left out.
+    pub problems: Vec<FileProblem>,
+}
+
+fn empty_world(registry: Arc<Registry>) -> World {
+    let ledger = Ledger::new(&registry, MAX_ENTITIES);
+    World::new(registry, Side::Host(ledger), TickNumber(0))
+}
+
+impl Stage {
+    /// An empty world. The types that are named in `skipped` stay out of it.
+    pub fn new(
+        catalog: &Catalog,
+        registry: Arc<Registry>,
+        skipped: &[String],
+    ) -> Result<Self, FileProblem> {
+        catalog.check_game(&registry)?;
+        let fates = catalog.components.iter().map(|stored| {
+            let mut known = registry.components.iter().zip((0..).map(ComponentId));
+            match known.find(|(component, _)| component.name == stored.name) {
+                _ if skipped.contains(&stored.name) => Fate::Skipped,
+                Some((known, id)) if description::is_same(&known.ty, &stored.ty) => Fate::Same(id),
+                Some((_, id)) => Fate::Changed(id),
+                None if stored.is_builtin() => Fate::Skipped,
+                None => Fate::Unknown,
+            }
+        });
+        Ok(Self {
+            fates: fates.collect(),
+            world: empty_world(registry),
+            problems: Vec::new(),
+        })
+    }
+
+    /// Empties the world.
+    pub fn clear(&mut self) {
+        self.world = empty_world(self.world.registry.clone());
+    }
+
+    /// Makes `row` what `slot` holds from the world's `now` on. Until `before`, the tick that was
+    /// staged last, it held what it did.
+    pub fn put(&mut self, catalog: &Catalog, slot: Slot, row: Option<&Row>, before: TickNumber) {
+        let old = self.world.store.at(slot);
+        let old = old.and_then(|entry| entry.track.live().map(|_| entry.id));
+        if let Some(old) = old.filter(|&old| row.is_none_or(|row| row.id != old)) {
+            self.store(old, ShapeId::GONE, None, before);
+        }
+        let Some(row) = row else { return };
+        self.world.draft.clear();
+        for cell in &row.cells {
+            if let Err(reason) = self.add(catalog, cell) {
+                let name = catalog.components[cell.component].name.clone();
+                let is_known = |problem: &FileProblem| matches!(problem, FileProblem::Incompatible { name: known, .. } if *known == name);
+                if !self.problems.iter().any(is_known) {
+                    self.problems
+                        .push(FileProblem::Incompatible { name, reason });
+                }
+            }
+        }
+        let world = &mut self.world;
+        match (world.draft).finish(&mut world.shapes, &world.registry, MAX_GUEST_SHAPES) {
+            Ok((shape, blobs)) => {
+                if old != Some(row.id) {
+                    world.store.create(row.id);
+                }
+                self.store(row.id, shape, blobs, before);
+            }
+            Err(error) if self.problems.is_empty() => {
+                self.problems.push(FileProblem::Limit(error.to_string()));
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn store(&mut self, id: EntityId, shape: ShapeId, blobs: Blobs, before: TickNumber) {
+        let world = &mut self.world;
+        let track = &mut world.store.entries[id.slot.index()].track;
+        let old = Links::of(&world.shapes, track.live());
+        // Views take a gap between two rows for lost packets, and would glide across it.
+        if track.live().is_some() {
+            track.edit(before, before);
+        }
+        let lanes = &world.draft.row[..world.shapes[shape].plan.lanes];
+        track.put(Stamp::new(world.now, shape), lanes, blobs, before);
+        let new = Links::of(&world.shapes, track.live());
+        world.relations.relink(id, old, new);
+    }
+
+    fn add(&mut self, catalog: &Catalog, cell: &Cell) -> Result<(), String> {
+        let changed = self.world.now;
+        let blob = |bytes| Blob { bytes, changed };
+        match self.fates[cell.component] {
+            Fate::Skipped => {}
+            Fate::Unknown => return Err("the protocol has no component of that name".into()),
+            Fate::Same(id) => {
+                (self.world.draft).add_raw(id, &cell.lanes, cell.blob.clone().map(blob));
+            }
+            Fate::Changed(id) => {
+                let component = self.world.registry.component(id);
+                let (mut lanes, mut packed) = (vec![0; component.layout.lanes], BitWriter::new());
+                let clamps = Clamps::default();
+                let mut sink =
+                    LaneSink::new(&mut lanes, &mut [], PackedSink::new(&mut packed, &clamps));
+                convert::write(&component.ty, Some(&cell.value(catalog)), &mut sink)
+                    .map_err(convert::Misfit::describe)?;
+                if packed.as_bytes().len() + size_of_val(&lanes[..]) > MAX_COMPONENT_BYTES {
+                    return Err("it has grown past the limit of 64 KiB for one component".into());
+                }
+                let has_blob = component.layout.has_blob;
+                let packed = has_blob.then(|| blob(packed.as_bytes().into()));
+                self.world.draft.add_raw(id, &lanes, packed);
+            }
+        }
+        Ok(())
+    }
+}
