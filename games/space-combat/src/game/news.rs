@@ -1,0 +1,162 @@
+//! What happened in a game, as front ends log or show it.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use muster::{EntityId, Event, Phase, PlayerId, Session};
+use serde::{Serialize, Serializer};
+
+use crate::rules::{Chat, Hull, Obituary};
+
+/// Something that happened. It serialises as a line of `--log-json`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum News {
+    /// This process hosts, from the start or as an heir.
+    Listening {
+        /// Where it accepts players.
+        address: String,
+    },
+    /// A player has a seat. Those already there are announced too.
+    Joined(Who),
+    /// A player has fallen silent.
+    Away(Who),
+    /// A silent player has returned.
+    Back(Who),
+    /// A player has given up their seat.
+    Left(Who),
+    /// The match has begun, or had begun when this process arrived.
+    Started,
+    /// The match is over.
+    Ended,
+    /// A player has been given a ship.
+    Spawned(Who),
+    /// One pilot has destroyed another's ship.
+    Kill {
+        /// The one's name.
+        killer: String,
+        /// The other's.
+        victim: String,
+    },
+    /// A station has fallen, or a pilot has crashed with nobody to blame.
+    Destroyed {
+        /// Its name.
+        victim: String,
+    },
+    /// Another player's machine now hosts.
+    HostChanged(Who),
+    /// A player has said something.
+    Chat {
+        /// The speaker.
+        name: String,
+        /// The line, with no control characters.
+        text: String,
+    },
+    /// A source of listings is down. The game goes on.
+    Unlisted {
+        /// What went wrong.
+        reason: String,
+    },
+}
+
+/// A player in the news.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Who {
+    /// Their id, which stays the same while they hold their seat.
+    #[serde(serialize_with = "as_number")]
+    pub player: PlayerId,
+    /// Their name, which is unique in the session.
+    pub name: String,
+}
+
+fn as_number<S: Serializer>(player: &PlayerId, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u32(player.number())
+}
+
+impl std::fmt::Display for News {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Listening { address } => write!(f, "Hosting on {address}"),
+            Self::Joined(who) => write!(f, "{} joined", who.name),
+            Self::Away(who) => write!(f, "{} is away", who.name),
+            Self::Back(who) => write!(f, "{} is back", who.name),
+            Self::Left(who) => write!(f, "{} left", who.name),
+            Self::Started => write!(f, "The match has started"),
+            Self::Ended => write!(f, "The match is over"),
+            Self::Spawned(who) => write!(f, "{} launched", who.name),
+            Self::Kill { killer, victim } => write!(f, "{killer} killed {victim}"),
+            Self::Destroyed { victim } => write!(f, "{victim} was destroyed"),
+            Self::HostChanged(who) => write!(f, "{} is now the host", who.name),
+            Self::Chat { name, text } => write!(f, "{name}: {text}"),
+            Self::Unlisted { reason } => write!(f, "Others may not find this game: {reason}"),
+        }
+    }
+}
+
+/// Turns the session's events, and what appears in its world, into news.
+#[derive(Default)]
+pub(super) struct Reporter {
+    /// The ships and obituaries that have been reported and still exist.
+    told: BTreeSet<EntityId>,
+}
+
+impl Reporter {
+    pub fn translate(&mut self, session: &Session, event: Event) -> Option<News> {
+        Some(match event {
+            Event::Connected => {
+                self.told.clear();
+                return None;
+            }
+            Event::Hosting => News::Listening {
+                address: session.address()?.to_string(),
+            },
+            Event::Joined { player, name } => News::Joined(Who { player, name }),
+            Event::Away { player, name } => News::Away(Who { player, name }),
+            Event::Back { player, name } => News::Back(Who { player, name }),
+            Event::Left { player, name, .. } => News::Left(Who { player, name }),
+            Event::HostChanged { player, name } => News::HostChanged(Who { player, name }),
+            Event::PhaseChanged(Phase::Playing) => News::Started,
+            Event::PhaseChanged(Phase::Ended) => News::Ended,
+            Event::ListingFailed(reason) => News::Unlisted { reason },
+            _ => return None,
+        })
+    }
+
+    pub fn observe(&mut self, session: &mut Session, news: &mut VecDeque<News>) {
+        while let Some(said) = session.next_message::<Chat>() {
+            if let Some(speaker) = said.from.and_then(|id| session.roster().get(id)) {
+                let text = said.message.text.replace(char::is_control, " ");
+                news.push_back(News::Chat {
+                    name: speaker.name().to_owned(),
+                    text,
+                });
+            }
+        }
+        let world = session.latest();
+        self.told.retain(|&id| world.contains(id));
+        for (id, _) in world.iter::<Hull>() {
+            if let Some(owner) = world
+                .owner(id)
+                .and_then(|player| session.roster().get(player))
+                && self.told.insert(id)
+            {
+                news.push_back(News::Spawned(Who {
+                    player: owner.id(),
+                    name: owner.name().to_owned(),
+                }));
+            }
+        }
+        for (id, Obituary { killer, victim, .. }) in world.iter::<Obituary>() {
+            if self.told.insert(id) {
+                news.push_back(match killer.filter(|_| victim.pilot.is_some()) {
+                    Some(killer) => News::Kill {
+                        killer: killer.name,
+                        victim: victim.name,
+                    },
+                    None => News::Destroyed {
+                        victim: victim.name,
+                    },
+                });
+            }
+        }
+    }
+}

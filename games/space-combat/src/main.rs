@@ -1,0 +1,5 @@
+//! The `space-combat` command.
+
+fn main() -> std::process::ExitCode {
+    space_combat::native::main()
+}

@@ -1,0 +1,149 @@
+//! What the window needs from a desktop: stored profiles, the LAN and the terminal.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Result, bail};
+use muster::discovery::{Listing, Search};
+use muster::{Profile, Settings};
+
+use super::cli::{Cli, Common};
+use super::log::{Log, Summary};
+use super::stop::Stop;
+use super::{list, settings_for, sign_in};
+use crate::content::Folder;
+use crate::game::{Game, News};
+use crate::window::{self, Launch, Platform};
+
+pub fn has_display() -> bool {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    cfg!(any(windows, target_os = "macos")) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
+}
+
+pub struct Desktop {
+    profile: Option<Profile>,
+    search: Option<Search>,
+    /// Only with `--log-json`.
+    log: Option<Log>,
+    stop: Stop,
+    pipe_closed: bool,
+    autopilot: bool,
+    smooth: bool,
+    frame: Duration,
+    last_frame: Instant,
+}
+
+impl Desktop {
+    pub fn new(cli: &Cli, common: &Common) -> Result<Self> {
+        Ok(Self {
+            profile: None,
+            search: None,
+            log: common.log_json.then(|| Log::new(true)),
+            stop: Stop::after(common.seconds)?,
+            pipe_closed: false,
+            autopilot: common.bot,
+            smooth: !cli.plain,
+            frame: Duration::from_secs(1) / u32::from(cli.fps),
+            last_frame: Instant::now(),
+        })
+    }
+
+    pub fn signed_in(self, profile: Option<Profile>) -> Self {
+        Self { profile, ..self }
+    }
+
+    /// Opens the window, on `game` or else on the sign-in screen, and returns when it closes.
+    pub fn show(self, folder: Folder, game: Option<Game>) -> Result<()> {
+        let configuration = window::configuration(self.smooth);
+        let launch = Launch {
+            folder,
+            game,
+            autopilot: self.autopilot,
+            platform: Box::new(self),
+        };
+        let failure = Rc::new(Cell::new(Some(
+            "the display refused, or has no OpenGL".to_owned(),
+        )));
+        let outcome = Rc::clone(&failure);
+        // miniquad reports a display that it cannot use by panicking, which a player need not see.
+        let usual_hook = panic::take_hook();
+        panic::set_hook(Box::new(|_| {}));
+        let opened = Rc::new(Cell::new(false));
+        let opening = Rc::clone(&opened);
+        let main = async move {
+            panic::set_hook(usual_hook);
+            opening.set(true);
+            outcome.set(None);
+            outcome.set(
+                window::run(launch)
+                    .await
+                    .err()
+                    .map(|error| error.to_string()),
+            );
+        };
+        match panic::catch_unwind(AssertUnwindSafe(|| {
+            macroquad::Window::from_config(configuration, main)
+        })) {
+            Err(bug) if opened.get() => panic::resume_unwind(bug),
+            _ => match failure.take() {
+                Some(cause) => {
+                    bail!("cannot open a window: {cause}; try --plain, --headless or `demo`")
+                }
+                None => Ok(()),
+            },
+        }
+    }
+}
+
+impl Platform for Desktop {
+    fn remembered_name(&mut self) -> Result<String, String> {
+        let profile = self
+            .profile
+            .take()
+            .map_or_else(|| sign_in(None), Ok)
+            .map_err(|error| error.to_string())?;
+        Ok(self.profile.insert(profile).name().to_owned())
+    }
+
+    fn sign_in(&mut self, name: &str) -> Result<(), String> {
+        let outcome = match &mut self.profile {
+            Some(profile) => profile.rename(name),
+            None => sign_in(Some(name)).map(|profile| self.profile = Some(profile)),
+        };
+        outcome.map_err(|error| error.to_string())
+    }
+
+    fn settings(&mut self) -> Settings {
+        self.search = None;
+        settings_for(self.profile.as_ref())
+    }
+
+    fn listings(&mut self) -> (Vec<Listing>, Option<String>) {
+        let search = self.search.get_or_insert_with(list::search);
+        let problem = search.update().err().map(|error| error.to_string());
+        (search.listings().to_vec(), problem)
+    }
+
+    fn hear(&mut self, news: &News) {
+        self.pipe_closed |= self
+            .log
+            .as_ref()
+            .is_some_and(|log| log.write(news).is_err());
+    }
+
+    fn leaving(&mut self, game: &Game) {
+        self.pipe_closed |= self
+            .log
+            .as_ref()
+            .is_some_and(|log| log.write(&Summary::of(game)).is_err());
+    }
+
+    fn end_frame(&mut self) -> bool {
+        thread::sleep(self.frame.saturating_sub(self.last_frame.elapsed()));
+        self.last_frame = Instant::now();
+        !self.stop.is_due() && !self.pipe_closed
+    }
+}

@@ -1,0 +1,182 @@
+//! The rules of a match. All of their state is in the replicated world, so any member can host.
+
+pub mod aim;
+mod bot;
+mod contact;
+mod controls;
+mod damage;
+mod flight;
+mod guns;
+mod hits;
+mod referee;
+mod seats;
+mod shots;
+mod spawning;
+mod state;
+
+use std::sync::LazyLock;
+
+use muster::discovery::Listing;
+use muster::{Audience, EntityId, Host, Protocol, Replicate, Sharing, Tick, World, WorldError};
+
+pub use bot::Mind;
+pub use contact::{Contact, contacts, parts};
+pub use controls::{Aim, Controls};
+pub use guns::{Armed, CONVERGENCE, armament};
+pub use hits::{Ray, beam_ray};
+pub use referee::{RANKINGS_SECONDS, Standing, standings};
+pub use state::*;
+
+use crate::content::Content;
+use crate::options::MatchOptions;
+
+/// The name under which the game is listed and its profiles are kept.
+pub const GAME: &str = "space-combat";
+
+/// Ticks in a second.
+pub const TICK_RATE: u32 = 30;
+
+/// Seconds in a tick.
+const DT: f32 = 1.0 / TICK_RATE as f32;
+
+/// The whole ticks in `seconds`, and at least one.
+pub fn ticks(seconds: f32) -> u64 {
+    ((seconds * TICK_RATE as f32).round() as u64).max(1)
+}
+
+/// The seconds in so many ticks.
+pub fn seconds(ticks: u64) -> f32 {
+    ticks as f32 * DT
+}
+
+/// A line that a player says to the others.
+#[derive(Replicate, Clone, Debug, Default, PartialEq, Eq)]
+pub struct Chat {
+    /// What was said.
+    #[net(max_len = 120)]
+    pub text: String,
+}
+
+impl Chat {
+    /// The most characters in a line.
+    pub const MAX_LENGTH: usize = 120;
+}
+
+/// Everything that the members of a session share.
+pub fn protocol() -> Protocol {
+    let owner = Sharing::new().audience(Audience::Owner);
+    Protocol::new(GAME)
+        .tick_rate(TICK_RATE)
+        .send_rate(15)
+        .value::<Round>()
+        .component::<Pilot>()
+        .component::<Score>()
+        .component::<Respawn>()
+        .component::<Obituary>()
+        .component::<Hull>()
+        .component::<Body>()
+        .component::<Health>()
+        .component_with::<Drive>(Sharing::new().max_rate(8.0))
+        .component_with::<Spin>(owner)
+        .component_with::<Selector>(owner)
+        .component::<Thruster>()
+        .component::<Gun>()
+        .component_with::<Magazine>(owner)
+        .component::<Projectile>()
+        .component::<Course>()
+        .component::<Beam>()
+        .component_with::<Mind>(Sharing::new().audience(Audience::Host))
+        .input::<Controls>()
+        .message::<Chat>()
+}
+
+/// Whether a listed game was built with this protocol.
+pub fn is_compatible(listing: &Listing) -> bool {
+    static HASH: LazyLock<Option<u64>> =
+        LazyLock::new(|| protocol().compile().ok().map(|it| it.hash()));
+    Some(listing.protocol_hash) == *HASH
+}
+
+/// Runs one tick: the whole match on the host, and the player's own ship and shots on a guest.
+pub fn run(
+    tick: &mut Tick<'_>,
+    content: &Content,
+    options: &MatchOptions,
+) -> Result<(), WorldError> {
+    if let Some(mut host) = tick.as_host() {
+        return officiate(&mut host, content, options);
+    }
+    let orders = players_orders(tick);
+    simulate(tick, content, orders).map(drop)
+}
+
+fn officiate(
+    host: &mut Host<'_>,
+    content: &Content,
+    options: &MatchOptions,
+) -> Result<(), WorldError> {
+    let stage = referee::follow_phase(host, content, options)?;
+    if stage == Stage::Fight {
+        seats::fill(host, content, options)?;
+        spawning::respawn(host, content)?;
+    }
+    let mut orders = players_orders(host);
+    orders.extend(bot::orders(host, content)?);
+    let Aftermath { crashes, launches } = simulate(host, content, orders)?;
+    for launch in launches {
+        host.spawn(launch)?;
+    }
+    if stage == Stage::Fight {
+        let mut blows = crashes;
+        blows.extend(hits::collide_ships(host, content)?);
+        blows.extend(hits::strike(host, content));
+        for blow in blows {
+            damage::deal(host, content, blow)?;
+        }
+        referee::judge(host, content, options)?;
+    }
+    damage::forget_old_news(host);
+    Ok(())
+}
+
+fn players_orders(world: &World) -> Vec<(EntityId, Controls)> {
+    let ships = world.simulated::<Hull>().into_iter();
+    ships
+        .filter_map(|(ship, _)| Some((ship, world.input(world.owner(ship)?))))
+        .collect()
+}
+
+/// What a tick of flight leaves for the host alone to apply.
+#[derive(Default)]
+struct Aftermath {
+    crashes: Vec<damage::Blow>,
+    launches: Vec<guns::Launch>,
+}
+
+/// What the host and a predicting guest both run.
+fn simulate(
+    world: &mut World,
+    content: &Content,
+    orders: Vec<(EntityId, Controls)>,
+) -> Result<Aftermath, WorldError> {
+    shots::advance(world, content)?;
+    let fighting = world
+        .value::<Round>()
+        .is_some_and(|round| round.stage == Stage::Fight);
+    let obstacles = flight::obstacles(&world.view(), content);
+    let mut aftermath = Aftermath::default();
+    for (ship, controls) in orders {
+        let controls = if fighting {
+            controls
+        } else {
+            Controls::default()
+        };
+        aftermath
+            .crashes
+            .extend(flight::fly(world, content, &obstacles, ship, &controls)?);
+        aftermath
+            .launches
+            .extend(guns::operate(world, content, ship, &controls)?);
+    }
+    Ok(aftermath)
+}

@@ -1,0 +1,319 @@
+//! The match, and the rankings after it.
+
+use macroquad::prelude::*;
+use muster::Phase;
+
+use super::hangar;
+use super::visit::{Seat, Wish};
+use crate::game::own_ship;
+use crate::rules::{
+    Controller, Controls, Pilot, RANKINGS_SECONDS, Respawn, Round, Selector, Stage, Winner,
+    armament, contacts, seconds, team_name,
+};
+use crate::window::Shell;
+use crate::window::director::Director;
+use crate::window::hud::{Picture, gauges, help, markers, messages, radar, scores};
+use crate::window::scene::Scene;
+use crate::window::ui::theme::*;
+use crate::window::ui::{Emphasis, Ui};
+
+/// What has the keyboard.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Focus {
+    #[default]
+    Ship,
+    Chat,
+    Menu,
+}
+
+#[derive(Default)]
+pub struct Fight {
+    director: Director,
+    focus: Focus,
+    controls: Controls,
+    show_help: bool,
+    show_network: bool,
+    pointer_hidden: bool,
+}
+
+impl Fight {
+    pub fn read_controls(&mut self, ui: &Ui, seat: &mut Seat) -> Controls {
+        let session = seat.game.session();
+        let view = session.view();
+        let me = session.player().and_then(|player| own_ship(&view, player));
+        self.controls = match (me, seat.game.content()) {
+            (Some(me), Some(content)) if self.focus == Focus::Ship => {
+                seat.helm.fly(ui, &view, content, &me, &contacts(&view))
+            }
+            _ => seat.helm.idle(),
+        };
+        self.controls
+    }
+
+    pub fn frame(&mut self, shell: &mut Shell, seat: &mut Seat, scene: &mut Scene) -> Wish {
+        let flying = self.draw(shell, seat, scene);
+        let ui = &mut shell.ui;
+        let over = seat.game.session().phase() == Phase::Ended;
+        let hide_pointer = flying && self.focus == Focus::Ship;
+        if std::mem::replace(&mut self.pointer_hidden, hide_pointer) != hide_pointer {
+            show_mouse(!hide_pointer);
+        }
+        let lifetime = if self.focus == Focus::Chat {
+            f64::INFINITY
+        } else {
+            9.0
+        };
+        seat.messages
+            .draw(ui, Rect::new(24.0, 18.0, 340.0, 134.0), lifetime);
+        if self.show_network {
+            seat.network.draw(ui, seat.game.session());
+        }
+        if self.show_help {
+            help::list(ui, vec2(24.0, 160.0));
+        }
+        let escape = is_key_pressed(KeyCode::Escape);
+        match self.focus {
+            Focus::Ship if escape => self.focus = Focus::Menu,
+            Focus::Ship if ui.pressed_enter() => self.focus = Focus::Chat,
+            Focus::Ship => {
+                self.show_help ^= is_key_pressed(KeyCode::H) || is_key_pressed(KeyCode::F1);
+                self.show_network ^= is_key_pressed(KeyCode::N);
+            }
+            Focus::Chat => {
+                seat.chat.focused = true;
+                if seat.chat_field(ui, Rect::new(24.0, 160.0, 340.0, 38.0)) || escape {
+                    self.focus = Focus::Ship;
+                }
+            }
+            Focus::Menu => return self.menu(ui, escape),
+        }
+        if over {
+            after_the_match(ui, seat)
+        } else {
+            Wish::Stay
+        }
+    }
+
+    /// Draws the scene and the HUD, and says whether the player is flying.
+    fn draw(&mut self, shell: &mut Shell, seat: &mut Seat, scene: &mut Scene) -> bool {
+        let (Some(content), Some(options)) = (seat.game.content(), seat.game.options()) else {
+            return false;
+        };
+        let (ui, session) = (&mut shell.ui, seat.game.session());
+        let view = session.view();
+        let ships = contacts(&view);
+        let own = session.player().and_then(|player| own_ship(&view, player));
+        let controller = session.player().map(Controller::Player);
+        let pilot = view
+            .iter::<Pilot>()
+            .find(|(_, pilot)| Some(pilot.controller) == controller);
+        let keys = self.focus == Focus::Ship;
+        let subject = self.director.direct(
+            &view,
+            content,
+            &ships,
+            own,
+            keys && is_key_pressed(KeyCode::T),
+            ui.dt,
+        );
+        let eye = self.director.eye;
+        scene.draw_match(
+            &mut shell.painter,
+            &view,
+            content,
+            eye,
+            self.director.motion,
+            ui.dt,
+        );
+        #[cfg(sound)]
+        shell.sounds.play(scene.cues(), eye.position);
+
+        let target = own.and(
+            ships
+                .iter()
+                .find(|ship| Some(ship.id) == seat.helm.target)
+                .copied(),
+        );
+        let picture = Picture {
+            view: &view,
+            content,
+            eye,
+            ships: &ships,
+            subject,
+            pilot: pilot.as_ref().map(|it| it.0),
+            target,
+        };
+        let round = view.value::<Round>().unwrap_or_default();
+        if round.stage == Stage::Over {
+            rankings(ui, &picture, &round, session.roster());
+            return false;
+        }
+        let selected = own.and_then(|own| {
+            let group = view.get::<Selector>(own.id)?.group;
+            armament(&view, content, &own)
+                .into_iter()
+                .find(|gun| gun.mount.group == group)
+        });
+        markers::draw(ui, &picture, selected.map(|gun| gun.weapon.shot));
+        scores::banner(ui, &picture, options.score_limit);
+        scores::feed(ui, &picture);
+        if let Some(subject) = &subject {
+            radar::draw(ui, &picture, subject);
+        }
+        let (team, wish) = (
+            pilot.and_then(|(_, pilot)| pilot.team),
+            &mut seat.helm.next_ship,
+        );
+        if keys && is_key_pressed(KeyCode::C) {
+            *wish = hangar::next(content, team, *wish);
+            seat.messages.add(
+                format!(
+                    "Next ship: {}",
+                    wish.map_or("any", |kind| &content.ship(kind).title)
+                ),
+                ACCENT,
+            );
+        }
+        match &own {
+            Some(own) => {
+                gauges::draw(ui, &picture, own, &self.controls);
+                help::reminder(ui);
+                if seat.helm.mouse_steers {
+                    gauges::pointer(ui);
+                }
+            }
+            None => {
+                let tabs = watching(ui, &picture);
+                hangar::tabs(ui, tabs, content, team, wish);
+            }
+        }
+        let away: Vec<&str> = session
+            .roster()
+            .players()
+            .filter(|it| it.is_away())
+            .map(|it| it.name())
+            .collect();
+        if !away.is_empty() && session.status() != muster::Status::HostAway {
+            messages::notice(
+                ui,
+                &ui.fit(
+                    &format!("Away, with a seat held: {}", away.join(", ")),
+                    BODY,
+                    460.0,
+                ),
+            );
+        }
+        if keys && is_key_down(KeyCode::Tab) {
+            scores::board(ui, &picture, Some(session.roster()), 140.0);
+        }
+        own.is_some()
+    }
+
+    fn menu(&mut self, ui: &mut Ui, escape: bool) -> Wish {
+        ui.veil(0.55);
+        let area = ui.centred(300.0 + 16.0 + help::SIZE.x, help::SIZE.y);
+        help::list(ui, area.point() + Vec2::X * 316.0);
+        ui.panel(Rect { w: 300.0, ..area });
+        ui.text("Menu", area.point() + vec2(24.0, 44.0), HEADING);
+        ui.text(
+            "The match goes on meanwhile.",
+            area.point() + vec2(24.0, 80.0),
+            SMALL,
+        );
+        let button = |index: f32| {
+            Rect::new(
+                area.x + 24.0,
+                area.bottom() - 142.0 + index * 66.0,
+                252.0,
+                52.0,
+            )
+        };
+        if ui.button(button(0.0), "Resume", Emphasis::Primary) || escape {
+            self.focus = Focus::Ship;
+        }
+        if ui.button(button(1.0), "Leave the game", Emphasis::Plain) {
+            Wish::Leave
+        } else {
+            Wish::Stay
+        }
+    }
+}
+
+/// The panel of a pilot with no ship. It gives the place for the choice of the next one.
+fn watching(ui: &Ui, picture: &Picture<'_>) -> Rect {
+    let area = Rect::new(ui.size.x / 2.0 - 240.0, ui.size.y - 148.0, 480.0, 124.0);
+    ui.panel(area);
+    let due = picture
+        .pilot
+        .and_then(|pilot| picture.view.get::<Respawn>(pilot));
+    let line = due.map_or("Waiting for a ship".to_owned(), |due| {
+        format!(
+            "Next ship in {:.0}",
+            seconds(due.at.since(picture.view.tick())).ceil().max(1.0)
+        )
+    });
+    ui.text(&line, area.point() + vec2(18.0, 34.0), LARGE);
+    if let Some(subject) = &picture.subject {
+        let line = format!(
+            "Watching {}  ·  T for another",
+            ui.fit(&picture.name_of(subject), SMALL, 110.0)
+        );
+        ui.text(
+            &line,
+            area.point() + vec2(area.w - 18.0, 36.0),
+            SMALL.right(),
+        );
+    }
+    Rect::new(area.x + 18.0, area.y + 66.0, area.w - 36.0, 40.0)
+}
+
+fn rankings(ui: &Ui, picture: &Picture<'_>, round: &Round, roster: &muster::Roster) {
+    ui.veil(0.45);
+    let me = picture
+        .pilot
+        .and_then(|pilot| picture.view.get::<Pilot>(pilot));
+    let (line, won) = match &round.winner {
+        Some(Winner::Pilot(name)) => (format!("{name} wins"), me.map(|me| me.name == *name)),
+        Some(Winner::Team(team)) => (
+            format!("{} team wins", team_name(*team)),
+            me.map(|me| me.team == Some(*team)),
+        ),
+        None => ("Nobody wins".to_owned(), None),
+    };
+    let (verdict, colour) = match won {
+        Some(true) => ("VICTORY", GOOD),
+        Some(false) => ("DEFEAT", DANGER),
+        None => ("MATCH OVER", TEXT),
+    };
+    let middle = ui.size.x / 2.0;
+    ui.text(
+        verdict,
+        vec2(middle, 70.0),
+        TITLE.coloured(colour).centred(),
+    );
+    ui.text(&line, vec2(middle, 124.0), LARGE.centred());
+    scores::board(ui, picture, Some(roster), 160.0);
+    let left = (RANKINGS_SECONDS - seconds(picture.view.tick().since(round.since)))
+        .max(0.0)
+        .ceil();
+    ui.text(
+        &format!("Rematch in {left:.0}"),
+        vec2(middle, ui.size.y - 98.0),
+        BODY.coloured(DIM).centred(),
+    );
+}
+
+fn after_the_match(ui: &mut Ui, seat: &mut Seat) -> Wish {
+    let mut leave = Rect::new(ui.size.x / 2.0 - 100.0, ui.size.y - 76.0, 200.0, 52.0);
+    if let Some(mut host) = seat.game.session_mut().as_host() {
+        if ui.button(leave.offset(Vec2::X * 108.0), "Rematch", Emphasis::Primary) {
+            host.return_to_lobby();
+        }
+        leave.x -= 108.0;
+    }
+    if ui.button(leave, "Leave", Emphasis::Plain) {
+        Wish::Leave
+    } else {
+        Wish::Stay
+    }
+}

@@ -1,0 +1,12 @@
+//! Whole matches, on the simulated network.
+
+mod flight;
+mod harness;
+mod network;
+mod rounds;
+mod weapons;
+
+/// The host of a duel.
+const ADA: usize = 0;
+/// Her guest.
+const BO: usize = 1;

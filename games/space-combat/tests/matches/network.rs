@@ -1,0 +1,146 @@
+//! Loss, a change of host, and content that does not match the host's.
+
+use std::fs;
+use std::time::Duration;
+
+use muster::Phase;
+use muster_sim::Conditions;
+use space_combat::content::Folder;
+use space_combat::game::News;
+use space_combat::rules::contacts;
+use tempfile::TempDir;
+
+use crate::harness::{Match, Member};
+use crate::{ADA, BO};
+
+fn kills(member: &Member) -> u16 {
+    member.scores().iter().map(|&(_, kills, _)| kills).sum()
+}
+
+fn brawl(scenario: &str, score_limit: u16) -> Match {
+    let mut game = Match::host(scenario, |hosting| {
+        (hosting.options.bots, hosting.options.score_limit) = (4, score_limit)
+    });
+    for name in ["Bo", "Cy", "Dot"] {
+        game.join(name);
+    }
+    game.let_the_computer_fly();
+    game
+}
+
+#[test]
+fn a_match_at_200_ms_and_10_percent_loss_ends_with_the_same_scores_everywhere() {
+    let mut game = brawl("squadrons", 10);
+    game.network.set_conditions(
+        Conditions::new()
+            .delay(Duration::from_millis(100))
+            .loss(0.1),
+    );
+    game.until("it ends", |it| {
+        it.members
+            .iter()
+            .all(|member| member.game.session().phase() == Phase::Ended)
+    });
+    game.run(2.0);
+    let scores = game.members[ADA].scores();
+    assert!(
+        scores
+            .iter()
+            .any(|(name, kills, _)| ["Bo", "Cy", "Dot"].contains(&name.as_str()) && *kills > 0)
+    );
+    assert!(scores.len() == 8 && kills(&game.members[ADA]) >= 10);
+    for member in &game.members {
+        assert_eq!(member.scores(), scores);
+    }
+}
+
+#[test]
+fn the_fight_goes_on_through_a_change_of_host() {
+    let mut game = brawl("skirmish", 0);
+    game.until("some kills", |it| kills(&it.members[BO]) >= 4);
+    game.run(0.5);
+    game.members[ADA].machine.crash();
+    game.members[ADA].runs = false;
+    game.run(1.0);
+    let scores = game.members[BO].scores();
+    let ships: Vec<_> = contacts(&game.members[BO].game.session().latest());
+    game.until("an heir hosts", |it| !it.hosts().is_empty());
+    let heir = &game.members[game.hosts()[0]];
+    assert_eq!(heir.scores(), scores);
+    assert!(
+        ships
+            .iter()
+            .all(|ship| heir.game.session().latest().get(ship.id) == Some(ship.hull))
+    );
+
+    let before = kills(heir);
+    game.join("Eve");
+    game.until("bots and players fight on", |it| {
+        kills(&it.members[4]) >= before + 4
+    });
+    let changes = |member: &Member| -> Vec<News> {
+        member
+            .news
+            .iter()
+            .filter(|news| matches!(news, News::HostChanged(_)))
+            .cloned()
+            .collect()
+    };
+    assert_eq!(
+        (game.hosts().len(), changes(&game.members[BO]).len()),
+        (1, 1)
+    );
+    assert!(
+        game.members[1..4]
+            .iter()
+            .all(|member| changes(member) == changes(&game.members[BO]))
+    );
+}
+
+#[test]
+fn a_guest_that_lacks_the_scenario_is_told_which() {
+    let mut game = Match::host("range", |_| {});
+    game.folder = Folder::built_in();
+    game.join("Bo");
+    game.run(2.0);
+    let failure = game.members[BO].failure.as_ref().unwrap().to_string();
+    assert!(
+        failure.starts_with("cannot load the scenario `range`"),
+        "{failure}"
+    );
+}
+
+#[test]
+fn a_guest_whose_content_differs_is_told_which_scenario_and_gets_no_ship() {
+    let root = TempDir::new().unwrap();
+    let stronger =
+        include_str!("../../content/weapons/pulse.toml").replace("damage = 11", "damage = 99");
+    fs::create_dir(root.path().join("weapons")).unwrap();
+    fs::write(root.path().join("weapons/pulse.toml"), stronger).unwrap();
+    let mut game = Match::host("skirmish", |_| {});
+    game.folder = Folder::at(root.path()).unwrap();
+    game.join("Bo");
+    game.run(2.0);
+    let failure = game.members[BO].failure.as_ref().unwrap().to_string();
+    assert!(
+        failure.contains("`skirmish` differs from the host's"),
+        "{failure}"
+    );
+    assert_eq!(game.members[ADA].scores().len(), 1);
+}
+
+#[test]
+fn chat_reaches_everyone_as_plain_text() {
+    let mut duel = Match::duel(["Dart", "Dart"]);
+    duel.members[BO].game.say("good\u{1b}[2J\nluck").unwrap();
+    duel.run(0.5);
+    let line = News::Chat {
+        name: "Bo".into(),
+        text: "good [2J luck".into(),
+    };
+    assert!(
+        duel.members
+            .iter()
+            .all(|member| member.news.contains(&line))
+    );
+}
