@@ -5,6 +5,7 @@ mod bench;
 mod completions;
 #[cfg(feature = "directory")]
 mod directory;
+mod list;
 mod measure;
 mod output;
 mod sim;
@@ -19,6 +20,7 @@ use clap::Parser;
 enum Command {
     Bench(bench::Args),
     Sim(sim::Args),
+    List(list::Args),
     Completions(completions::Args),
     #[cfg(feature = "directory")]
     Directory(Box<directory::Args>),
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Bench(args) => bench::run(&args),
         Command::Sim(args) => sim::run(&args),
+        Command::List(args) => list::run(&args),
         Command::Completions(args) => completions::run(&args),
         #[cfg(feature = "directory")]
         Command::Directory(args) => directory::run(&args),

@@ -48,7 +48,7 @@ pub struct Arena<B> {
     pub part: Part,
     /// Pilots' ticks for which the host had input.
     pub inputs_read: usize,
-    protocol: Protocol,
+    pub protocol: Protocol,
     ids: Vec<EntityId>,
     pilots: Vec<PlayerId>,
     ticks: usize,

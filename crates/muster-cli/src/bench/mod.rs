@@ -3,6 +3,7 @@
 mod figures;
 mod run;
 mod scaling;
+mod sockets;
 
 use std::path::PathBuf;
 
@@ -74,6 +75,8 @@ enum Name {
     Battle,
     /// `battle` from 100 guests to 1,000, and with ten times the entities at rest.
     Scaling,
+    /// `battle` with 256 guests on real encrypted sockets, and the host's share of a core.
+    Sockets,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
@@ -107,6 +110,7 @@ pub fn run(args: &Args) -> Result<()> {
         Name::Join => Workload::JOIN,
         Name::Battle => Workload::BATTLE,
         Name::Scaling => return scaling::run(args),
+        Name::Sockets => return sockets::run(args),
         Name::Trace => {
             let path = args.trace.as_ref().context("--trace is missing")?;
             let trace = Trace::load(path).with_context(|| path.display().to_string())?;
