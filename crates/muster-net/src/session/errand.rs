@@ -19,9 +19,9 @@ pub(super) enum Errand {
     Quick(Box<Quick>),
     /// The game with this code, until this time.
     Code(JoinCode, Time),
-    /// A lost host, which may have a new address, or an heir that this guest never knew. It holds
-    /// when the listings were last looked at.
-    LostHost(Time),
+    /// A host of this session that is out of touch: it may have a new address, or be an heir that
+    /// this member never knew. It holds when the listings were last looked at.
+    OwnSession(Time),
 }
 
 fn of_this_game(member: &Member) -> Filter {
@@ -40,17 +40,17 @@ impl Errand {
             || (member.status() == Status::Closed && member.error().is_none());
         let goes_on = match self {
             Self::None => {
-                if member.is_lost() {
+                if member.seeks_host() {
                     let code = JoinCode::of(member.roster().session());
                     board.search(Some(&of_this_game(member).code(code)));
-                    *self = Self::LostHost(now);
+                    *self = Self::OwnSession(now);
                 }
                 return;
             }
             _ if was_left => false,
             Self::Quick(quick) => quick.update(member, board, wire, now),
             Self::Code(code, until) => find(*code, member, board, wire, now >= *until),
-            Self::LostHost(looked) => {
+            Self::OwnSession(looked) => {
                 if now.since(*looked) >= SUGGEST_EVERY {
                     *looked = now;
                     let session = member.roster().session();
@@ -61,7 +61,7 @@ impl Errand {
                         member.suggest(endpoint_of(listing));
                     }
                 }
-                member.is_lost()
+                member.seeks_host()
             }
         };
         if !goes_on {

@@ -6,7 +6,7 @@ use muster::{Change, Error, Event};
 
 use crate::game::{Label, Stick};
 use crate::migration::migrating;
-use crate::table::{Table, lossy, named};
+use crate::table::{Table, lossy, named, seconds};
 
 #[test]
 fn s7_an_heir_that_is_cut_off_hosts_alone_and_then_comes_back() {
@@ -143,4 +143,30 @@ fn a_former_host_that_was_banned_meanwhile_stops_hosting() {
         table.until_closed(host),
         Some(Error::Refused(muster::Refusal::Banned { .. }))
     ));
+}
+
+#[test]
+fn two_sides_that_have_let_each_others_seats_go_still_merge() {
+    let mut table = Table::new();
+    let peers @ [host, heir, _, _, eve] =
+        table.gather(|settings| migrating(settings).seat_hold(seconds(8.0)));
+    table.partition(&[host, eve]);
+    table.run(30.0);
+    assert_eq!((table.names(host).len(), table.names(heir).len()), (2, 3));
+    table.network.heal();
+    assert_eq!(table.until_united(8.0, &peers), heir);
+}
+
+#[test]
+fn two_hosts_that_both_have_new_addresses_meet_through_the_listings() {
+    let mut table = Table::new();
+    table.listings = true;
+    let peers @ [host, heir] = table.gather(migrating);
+    table.partition(&[host]);
+    table.run(6.0);
+    for peer in peers {
+        table.machine(peer).change_address();
+    }
+    table.network.heal();
+    assert_eq!(table.until_united(8.0, &peers), heir);
 }

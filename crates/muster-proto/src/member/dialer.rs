@@ -5,6 +5,7 @@ use super::port::Outbox;
 use super::signal::Purpose;
 use super::{Awake, Endpoint};
 use crate::connection::ConnectionId;
+use crate::listing::SessionId;
 
 /// Referrals come from other members, so only the newest few are followed.
 const MAX_REFERRALS: usize = 4;
@@ -41,15 +42,21 @@ impl Dialer {
         }
     }
 
-    /// Starts a call that another member advised, or adds its addresses to the one that
-    /// there is to that member already.
+    /// Adds addresses to the calls to that member in that session, and tells whether there are any.
+    pub fn hint(&mut self, endpoint: &Endpoint, session: Option<SessionId>) -> bool {
+        let mut found = false;
+        for call in &mut self.calls {
+            if call.endpoint.is_same_member(endpoint) && call.purpose.session() == session {
+                call.endpoint = call.endpoint.with_hints(endpoint);
+                found = true;
+            }
+        }
+        found
+    }
+
+    /// Starts a call that another member advised, unless there is one to that member already.
     pub fn follow(&mut self, call: Call, outbox: &mut Outbox) {
-        let is_same = |own: &&mut Call| {
-            own.endpoint.is_same_member(&call.endpoint)
-                && own.purpose.session() == call.purpose.session()
-        };
-        if let Some(own) = self.calls.iter_mut().find(is_same) {
-            own.endpoint = own.endpoint.with_hints(&call.endpoint);
+        if self.hint(&call.endpoint, call.purpose.session()) {
             return;
         }
         let is_referral = |call: &Call| matches!(call.callee, Callee::Referral(_));

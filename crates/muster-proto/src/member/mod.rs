@@ -130,21 +130,16 @@ impl Member {
         self.common.fail(error);
     }
 
-    /// Has a lost guest try a host that is listed for its session. Without migration, only new
-    /// addresses of the same host are of use.
+    /// Takes a host that is listed for this session. Anyone can list one, so it only adds addresses
+    /// to a call to the same member, unless this is a guest that may not know the present host.
     pub fn suggest(&mut self, endpoint: Endpoint) {
-        let is_known = self
-            .host_endpoint()
-            .is_some_and(|host| host.is_same_member(&endpoint));
-        if let Side::Guest(guest) = &mut self.side
-            && (is_known || self.common.roster.charter.heirs > 0)
+        let common = &mut self.common;
+        let session = common.roster.session();
+        if !common.dialer.hint(&endpoint, Some(session))
+            && common.roster.charter.heirs > 0
+            && let Side::Guest(guest) = &mut self.side
         {
-            let session = self.common.roster.session();
-            guest.referred(
-                &mut self.common,
-                Callee::Host,
-                Referral { session, endpoint },
-            );
+            guest.referred(common, Callee::Host, Referral { session, endpoint });
         }
     }
 

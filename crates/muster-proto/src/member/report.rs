@@ -1,5 +1,6 @@
 //! What a member reports about itself: its status, its traffic, and its game as others find it.
 
+use super::call::Callee;
 use super::common::Life;
 use super::{Endpoint, Error, Member, PlayerKey, Side};
 use crate::ids::PlayerId;
@@ -107,9 +108,15 @@ impl Member {
         matches!(self.side, Side::Host(_)) && self.common.life == Life::Open
     }
 
-    /// Whether it is a guest whose host has been lost for long enough to look for it elsewhere.
-    pub fn is_lost(&self) -> bool {
-        matches!(&self.side, Side::Guest(guest) if self.common.life == Life::Open && guest.is_lost(&self.common))
+    /// Whether the listings of its own session could help: it is a guest that has lost its host,
+    /// or a host that may have a rival.
+    pub fn seeks_host(&self) -> bool {
+        let mut calls = self.common.dialer.calls.iter();
+        self.common.life == Life::Open
+            && match &self.side {
+                Side::Guest(guest) => guest.is_lost(&self.common),
+                Side::Host(_) => calls.any(|call| matches!(call.callee, Callee::Rival(_))),
+            }
     }
 
     /// Whether there is nothing left to send, after closing.

@@ -70,11 +70,7 @@ impl Hosting {
         if hello.key == common.identity.key {
             return Err(refuse(Refusal::HostsOwnKey));
         }
-        let same_run =
-            |entry: &&(_, _, Farewell)| (entry.0, entry.1) == (hello.key, hello.instance);
-        if let Some((.., farewell)) = self.farewells.iter().find(same_run)
-            && !(hello.purpose.is_from_host() && matches!(farewell, Farewell::SeatLost))
-        {
+        if let Some(farewell) = self.dismissals.iter().find_map(|it| it.answer(hello)) {
             return Err(dismiss(farewell.clone()));
         }
         if let Some(reason) = self.register.bans.get(&hello.key).cloned() {
@@ -130,6 +126,8 @@ impl Hosting {
         for id in replaced {
             self.unseat(common, id, Departure::Replaced, Some(Farewell::SeatLost));
         }
+        self.dismissals
+            .retain(|it| it.key != hello.key || it.instance != hello.instance);
         let players = self.enrol(common, hello, false);
         let record = SeatRecord {
             players: players.clone(),

@@ -5,17 +5,40 @@ use std::time::Duration;
 use super::Hosting;
 use super::seats::{Line, SeatId};
 use crate::connection::ConnectionId;
-use crate::member::Port;
 use crate::member::common::{Common, Life};
+use crate::member::keys::Instance;
 use crate::member::parting::{LastWords, Patience};
 use crate::member::register::RegisterChange;
-use crate::member::signal::{Farewell, Signal};
+use crate::member::signal::{Farewell, Hello, LinkToken, Purpose, Signal};
+use crate::member::{PlayerKey, Port};
 use crate::roster::{Departure, Heir, RosterChange};
 
 /// How long a leaving host waits for an heir to hold its last tick.
 const HAND_OVER_WAIT: Duration = Duration::from_secs(1);
 /// How many guests that lost their seats are remembered, to be told why.
-const FAREWELLS_KEPT: usize = 256;
+const DISMISSALS_KEPT: usize = 256;
+
+/// What to tell a guest that lost its seat while it could not hear.
+pub(super) struct Dismissal {
+    pub key: PlayerKey,
+    pub instance: Instance,
+    link: Option<LinkToken>,
+    farewell: Farewell,
+}
+
+impl Dismissal {
+    /// The answer to `hello`, if it is from this guest. One whose seat only lapsed because it was
+    /// on the other side of a partition may join anew.
+    pub fn answer(&self, hello: &Hello) -> Option<&Farewell> {
+        let was_elsewhere = match hello.purpose {
+            Purpose::Resume { link, .. } => self.link.is_some_and(|own| own != link),
+            purpose => purpose.is_from_host(),
+        };
+        let is_waived = was_elsewhere && matches!(self.farewell, Farewell::SeatLost);
+        let is_same_run = (self.key, self.instance) == (hello.key, hello.instance);
+        (is_same_run && !is_waived).then_some(&self.farewell)
+    }
+}
 
 /// Tells all who call a host that has left what its guests were told.
 pub(super) fn turn_away(common: &mut Common, farewell: &Farewell) {
@@ -43,6 +66,7 @@ impl Hosting {
         reason: Departure,
         farewell: Option<Farewell>,
     ) {
+        let link = self.seats.line(id).map(|line| line.token);
         match &farewell {
             Some(farewell) => self.part(common, id, farewell.clone(), Some(Patience::STAYING)),
             None => self
@@ -54,6 +78,9 @@ impl Hosting {
         let Some(seat) = self.seats.remove(id) else {
             return;
         };
+        if seat.away && reason != Departure::Quit {
+            self.estrange(seat.key, common.clock.awake);
+        }
         self.disinherit(common, seat.key);
         self.record(RegisterChange::Unseat(seat.key));
         for player in seat.players {
@@ -61,9 +88,14 @@ impl Hosting {
             self.change(common, RosterChange::Remove(player, reason));
         }
         if let Some(((instance, _), farewell)) = seat.holder.zip(farewell) {
-            self.farewells
-                .drain(..self.farewells.len().saturating_sub(FAREWELLS_KEPT - 1));
-            self.farewells.push_back((seat.key, instance, farewell));
+            self.dismissals
+                .drain(..self.dismissals.len().saturating_sub(DISMISSALS_KEPT - 1));
+            self.dismissals.push_back(Dismissal {
+                key: seat.key,
+                instance,
+                link,
+                farewell,
+            });
         }
     }
 

@@ -22,15 +22,16 @@ pub use handle::Host;
 use super::clock::AWAY_AFTER;
 use super::common::{Common, Life};
 use super::control::FromHost;
-use super::keys::Instance;
 use super::register::{Register, RegisterChange};
 use super::signal::{Farewell, encode};
-use super::{Awake, Endpoint, GuestStats, PlayerKey, Port};
+use super::{Awake, Endpoint, GuestStats, Port};
 use crate::connection::{Address, ConnectionId};
 use crate::ids::{PlayerId, TickNumber};
 use crate::roster::{Departure, PlayerState, RosterChange};
 use crate::sync::Authority;
+use departure::Dismissal;
 use post::Straggler;
+use rivals::Estranged;
 use seats::{SeatId, Seats};
 
 pub(crate) struct Hosting {
@@ -44,8 +45,8 @@ pub(crate) struct Hosting {
     /// Changes that the next flush sends to guests, and to heirs.
     roster_changes: Vec<RosterChange>,
     register_changes: Vec<RegisterChange>,
-    /// What to tell guests that lost their seats while they could not hear.
-    farewells: VecDeque<(PlayerKey, Instance, Farewell)>,
+    dismissals: VecDeque<Dismissal>,
+    estranged: Vec<Estranged>,
     stragglers: Vec<Straggler>,
     /// The revision of the roster at which the ready check was last judged.
     judged: Option<u64>,
@@ -67,7 +68,8 @@ impl Hosting {
             began: now,
             roster_changes: Vec::new(),
             register_changes: Vec::new(),
-            farewells: VecDeque::new(),
+            dismissals: VecDeque::new(),
+            estranged: Vec::new(),
             stragglers: Vec::new(),
             judged: None,
             heirs_are_stale: true,

@@ -8,16 +8,26 @@
 use std::time::Duration;
 
 use super::Hosting;
-use crate::member::Endpoint;
 use crate::member::call::{Call, Callee, Open};
 use crate::member::common::{Common, Life};
 use crate::member::door::Caller;
 use crate::member::signal::{Purpose, Referral, Signal, Standby, Strength};
+use crate::member::{Awake, Endpoint, PlayerKey};
 
 /// A new host's guests take this long to be counted.
 const SETTLING: Duration = Duration::from_secs(2);
 /// How long a host that was only heard of, or that won, is called.
 const CALL_FOR: Duration = Duration::from_secs(10);
+/// How long after losing its seat a former host or heir is still looked for, and how many are.
+const ESTRANGED_FOR: Duration = Duration::from_secs(60 * 60);
+const MAX_ESTRANGED: usize = 8;
+
+/// A former host or heir that lost its seat while it was away, perhaps hosting the other side.
+pub(super) struct Estranged {
+    key: PlayerKey,
+    endpoint: Endpoint,
+    since: Awake,
+}
 
 impl Hosting {
     fn strength(&self, common: &Common) -> Strength {
@@ -34,32 +44,57 @@ impl Hosting {
             && common.clock.since(self.began) >= SETTLING
     }
 
+    /// The former hosts and heirs that are not here, and so may be hosting elsewhere.
+    fn suspects(&self) -> impl Iterator<Item = (PlayerKey, &Endpoint)> {
+        let away = self.seats.iter().filter(|(_, seat)| seat.away);
+        let seated = away.filter_map(|(_, seat)| Some((seat.key, self.trusted(seat.key)?)));
+        seated.chain(self.estranged.iter().map(|it| (it.key, &it.endpoint)))
+    }
+
+    /// Where the member with `key` listens, if it has been host or heir.
+    fn trusted(&self, key: PlayerKey) -> Option<&Endpoint> {
+        match self.register.seats.get(&key) {
+            Some(seat) => seat.endpoint.as_ref(),
+            None => self
+                .estranged
+                .iter()
+                .find(|it| it.key == key)
+                .map(|it| &it.endpoint),
+        }
+    }
+
+    /// Goes on looking for a former host or heir that is about to lose its seat while away.
+    pub(super) fn estrange(&mut self, key: PlayerKey, now: Awake) {
+        if let Some(endpoint) = self.trusted(key).cloned() {
+            self.estranged
+                .drain(..self.estranged.len().saturating_sub(MAX_ESTRANGED - 1));
+            self.estranged.push(Estranged {
+                key,
+                endpoint,
+                since: now,
+            });
+        }
+    }
+
     pub(super) fn look_for_rivals(&mut self, common: &mut Common) {
         let (settled, now) = (self.is_settled(common), common.clock.awake);
+        self.estranged.retain(|it| {
+            now.since(it.since) < ESTRANGED_FOR && self.seats.of_key(it.key).is_none()
+        });
         common
             .dialer
             .retain(&mut common.outbox, |call| match call.callee {
-                Callee::Rival(key) => {
-                    settled && self.seats.with_key(key).is_some_and(|seat| seat.away)
-                }
+                Callee::Rival(key) => settled && self.suspects().any(|suspect| suspect.0 == key),
                 _ => now.since(call.began) < CALL_FOR,
             });
-        let mut away = self.seats.iter().filter(|(_, seat)| seat.away).peekable();
-        if !settled || away.peek().is_none() {
+        if !settled || self.suspects().next().is_none() {
             return;
         }
         let purpose = Purpose::Rival(common.roster.session(), self.strength(common));
-        for (_, seat) in away {
-            if let Some(endpoint) = self
-                .register
-                .seats
-                .get(&seat.key)
-                .and_then(|seat| seat.endpoint.as_ref())
-            {
-                common
-                    .dialer
-                    .call(Callee::Rival(seat.key), endpoint, purpose, now);
-            }
+        for (key, endpoint) in self.suspects() {
+            common
+                .dialer
+                .call(Callee::Rival(key), endpoint, purpose, now);
         }
         for call in common
             .dialer
@@ -102,11 +137,7 @@ impl Hosting {
             return true;
         }
         // Any guest can claim a crowd, so only one that was trusted with the session is believed.
-        let trusted = self
-            .register
-            .seats
-            .get(&key)
-            .and_then(|seat| seat.endpoint.clone());
+        let trusted = self.trusted(key).cloned();
         let Some(endpoint) =
             trusted.filter(|_| (theirs, key) > (self.strength(common), common.identity.key))
         else {
