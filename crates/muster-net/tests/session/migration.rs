@@ -137,6 +137,19 @@ fn a_host_that_leaves_hands_over_at_once_and_loses_nothing() {
 }
 
 #[test]
+fn a_host_that_leaves_while_its_heir_is_paused_does_not_end_the_game() {
+    let mut table = Table::new();
+    let [host, heir, cy] = table.gather(|settings| migrating(settings).heirs(1));
+    table.pause(heir);
+    table.run(2.0);
+    table[host].leave();
+    table.run(8.0);
+    table.resume(heir);
+    assert_eq!(table.until_united(8.0, &[heir, cy]), heir);
+    assert_eq!(table.names(cy), ["Bob", "Cy"]);
+}
+
+#[test]
 fn hosts_can_leave_one_after_another_through_loss() {
     for seed in 0..10 {
         let mut table = Table::with(seed, lossy(0.1));

@@ -182,9 +182,12 @@ impl Hosting {
 
     pub fn say_goodbye(&mut self, common: &mut Common, port: &mut dyn Port) {
         self.flush(common, port);
-        let farewell = self
+        // An heir that is only paused, or that holds an earlier host's world, can still take over.
+        let heir = self
             .successor(common)
-            .map_or(Farewell::Quit, |(heir, _)| Farewell::HandOver(heir.clone()));
+            .map(|(heir, _)| heir)
+            .or(common.roster.heirs.first());
+        let farewell = heir.cloned().map_or(Farewell::Quit, Farewell::HandOver);
         self.part_with_all(common, farewell, Some(Patience::LEAVING));
         common.life = Life::Parting;
         common.wind_down();
