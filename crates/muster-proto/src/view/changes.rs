@@ -13,6 +13,8 @@ use crate::world::track::Sample;
 pub struct ChangedSet([u64; (builtin::COUNT + MAX_COMPONENT_TYPES).div_ceil(64)]);
 
 impl ChangedSet {
+    pub(crate) const EVERYTHING: Self = Self([u64::MAX; _]);
+
     #[inline]
     pub(crate) fn insert(&mut self, id: ComponentId) {
         self.0[usize::from(id.0 / 64)] |= 1 << (id.0 % 64);

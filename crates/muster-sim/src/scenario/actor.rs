@@ -88,9 +88,11 @@ impl Actor {
             Some(_) => {}
         }
         self.act(context);
+        let mut has_ticked = false;
         while let Some(mut tick) = self.session.next_tick() {
             match tick.as_host() {
                 Some(mut host) => {
+                    has_ticked = true;
                     host_tick(&mut host, &mut self.snapshot, &mut self.viewpoints, context)?;
                 }
                 None if self.is_rogue => drop(game::steer(&mut tick)),
@@ -99,13 +101,27 @@ impl Actor {
         }
         self.read_events(context)?;
         self.read_notes(context)?;
+        // The host's own view is up to date when it has just sent the world.
+        let last_tick = self.snapshot.as_ref().map(Snapshot::tick);
+        let is_fresh = has_ticked && last_tick == Some(self.session.latest().tick());
+        let is_watching = self.profile.players > 0
+            && !matches!(self.session.status(), Status::Leaving | Status::Closed)
+            && (is_fresh || !self.session.is_host());
         if self.is_rogue {
             // Whatever a forged host has told it, reading that must not panic.
             std::hint::black_box(self.session.view().iter::<game::Glide>().count());
-        } else if self.profile.players > 0 && self.session.status() != Status::Closed {
+        } else if is_watching {
             (self.witness).watch(&mut self.session, &context.chronicle, context.now)?;
         }
         Ok(())
+    }
+
+    pub fn leave(&mut self, context: &mut Context) {
+        (self.is_dismissed, self.paused_until) = (true, Duration::ZERO);
+        if let Some(world) = &self.snapshot {
+            context.chronicle.add_farewell(world, context.now);
+        }
+        self.session.leave();
     }
 
     fn read_events(&mut self, context: &mut Context) -> Checked {
@@ -137,9 +153,8 @@ impl Actor {
     fn may_close(&self, error: &Error, context: &Context) -> bool {
         match error {
             _ if self.is_rogue || self.is_dismissed => true,
-            Error::NoAnswer { .. } | Error::Transport(_) => !self.was_seated && context.has_stormed,
+            Error::NoAnswer { .. } | Error::Unreachable { .. } => !self.was_seated && context.has_stormed,
             Error::SeatLost | Error::HostLost => context.recipe.holds_seats_briefly,
-            Error::HostLeft => context.may_end,
             _ => false,
         }
     }

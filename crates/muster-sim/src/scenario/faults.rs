@@ -198,10 +198,7 @@ impl Stage {
                     self.actors[victim].vested_seats,
                 ) = (true, None);
             }
-            _ => {
-                (actor.is_dismissed, actor.paused_until) = (true, Duration::ZERO);
-                actor.session.leave();
-            }
+            _ => actor.leave(&mut self.context),
         }
         true
     }
@@ -216,9 +213,7 @@ impl Stage {
             let profile = self.crash(host);
             self.crashed.push(profile);
         } else {
-            let actor = &mut self.actors[host];
-            (actor.is_dismissed, actor.paused_until) = (true, Duration::ZERO);
-            actor.session.leave();
+            self.actors[host].leave(&mut self.context);
         }
         true
     }

@@ -195,8 +195,7 @@ impl Stage {
             Fault::HostCrash => drop(self.crash(host)),
             _ => {
                 let leaver = &mut self.actors[if fault == Fault::Leave { guest } else { host }];
-                leaver.is_dismissed = true;
-                leaver.session.leave();
+                leaver.leave(&mut self.context);
                 departed.push(leaver.identity);
             }
         }

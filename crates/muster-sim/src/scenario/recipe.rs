@@ -85,6 +85,7 @@ impl Recipe {
             0 => 0,
             bits => (1_u64 << bits) - rng.u64(..200),
         };
+        let migration = rng.bool();
         Self {
             tick_rate,
             send_rate: tick_rate / pick(rng, &[1, 1, 1, 2, 5]),
@@ -104,9 +105,10 @@ impl Recipe {
             threads: if one_in(rng, 25) { 2 } else { 1 },
             prediction: !one_in(rng, 4),
             first_numbers: (near_wrap(rng), near_wrap(rng)),
-            migration: rng.bool(),
+            migration,
             heirs: rng.usize(1..=3),
-            holds_seats_briefly: one_in(rng, 8),
+            // Two sides that have let each other's seats go are two games, each with its host.
+            holds_seats_briefly: !migration && one_in(rng, 4),
             starts_quick: one_in(rng, 8),
             faults: Fault::ALL.into_iter().filter(|_| rng.bool()).collect(),
         }
@@ -128,6 +130,14 @@ impl Recipe {
             Fact::Papers | Fact::Plot => Audience::Host,
             _ => Audience::Everyone,
         }
+    }
+
+    /// For how many ticks after it was replaced a value may still be sent.
+    pub fn lag(&self, fact: Fact) -> u64 {
+        let limited = [Fact::Gauge, Fact::Cargo, Fact::Aim, Fact::Badge];
+        let index = limited.iter().position(|&it| it == fact);
+        let rate = index.and_then(|index| self.max_rates[index]);
+        rate.map_or(0, |rate| (self.tick_rate as f32 / rate).ceil() as u64)
     }
 
     pub fn protocol(&self) -> Protocol {

@@ -29,8 +29,6 @@ pub struct Context {
     pub rogues: Vec<Identity>,
     /// Whether something has happened that is documented to lose messages.
     pub may_lose_notes: bool,
-    /// Whether the host has left at a time when it may have had no heir.
-    pub may_end: bool,
     narrator: Option<Narrator>,
 }
 
@@ -83,7 +81,6 @@ impl Stage {
                 has_stormed: false,
                 rogues: Vec::new(),
                 may_lose_notes: false,
-                may_end: false,
                 narrator,
             },
             soak,

@@ -98,12 +98,10 @@ impl Local {
                 .live(id)
                 .filter(|_| inherited.contains(slot) && self.sight.shows(slot))
             {
-                Some(row) => {
+                Some(_) => {
                     shift.entered.remove(slot);
-                    self.log.changed(
-                        id,
-                        ChangedSet::all(&world.shapes, row, self.sight.viewer.lens(world, row)),
-                    );
+                    // The row that the game knew is gone, and may have had any component.
+                    self.log.changed(id, ChangedSet::EVERYTHING);
                 }
                 None => self.log.removed(id, world.store.live(id).is_none()),
             }

@@ -260,11 +260,12 @@ impl Authority {
         }
     }
 
-    /// What the host's own players see at the last tick.
+    /// What the host's own players see at the last tick that was sent, for which their sight and
+    /// their log of changes were worked out.
     pub fn latest(&self) -> View<'_> {
         View {
             sight: Some(&self.local.sight),
-            ..View::at_tick(&self.world, self.last_tick())
+            ..View::at_tick(&self.world, self.local.tick)
         }
     }
 

@@ -47,6 +47,11 @@ impl Sight {
         }
     }
 
+    /// Whether it has been worked out yet. Until then it shows nothing.
+    pub(super) fn has_started(&self) -> bool {
+        self.started
+    }
+
     #[inline]
     pub fn shows(&self, slot: Slot) -> bool {
         self.wanted.contains(slot)

@@ -72,7 +72,8 @@ impl Authority {
                 self.world.registry.send_interval(),
             );
             // When catching up, only the last tick is sent.
-            self.commit(waited >= interval && (self.now < self.due || waited > interval));
+            let is_due = waited >= interval && (self.now < self.due || waited > interval);
+            self.commit(is_due || !self.local.sight.has_started());
         }
     }
 

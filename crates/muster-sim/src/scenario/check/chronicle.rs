@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use muster::{Audience, EntityId};
+use muster::{Audience, EntityId, TickNumber};
 
-use super::record::{Digest, Fact, Record};
+use super::record::{Digest, Fact, Record, lineage};
 use super::sight::{Duty, Identity};
 use super::{Checked, Snapshot, require};
 use crate::scenario::Violation;
@@ -22,6 +22,7 @@ struct Spell {
     shown_to: u64,
     kept_from: u64,
     until: Duration,
+    last_tick: TickNumber,
 }
 
 #[derive(Default)]
@@ -69,6 +70,8 @@ impl Chronicle {
             };
             let viewers = mask(|duty| duty != Duty::Forbidden);
             life.excused |= mask(|duty| duty != Duty::Required);
+            // A child that moves to another parent may leave a view for a moment.
+            life.excused |= record.parent.map_or(0, |_| u64::MAX);
             for (fact, spells) in Fact::ALL.into_iter().zip(&mut life.spells) {
                 let (value, audience) = (record.fact(fact), recipe.audience(fact));
                 if spells.last().is_none_or(|last| last.value != value) {
@@ -79,27 +82,52 @@ impl Chronicle {
                         shown_to: 0,
                         kept_from: 0,
                         until: now,
+                        last_tick: world.tick,
                     });
                 }
-                let Some(spell) = spells.last_mut() else {
-                    continue;
-                };
-                spell.until = now;
-                if audience == Audience::Everyone {
-                    spell.shown_to |= viewers;
-                    continue;
-                }
-                for (bit, sight) in &sights {
-                    match sight.is_among(audience, record) {
-                        true => spell.shown_to |= bit & viewers,
-                        false => spell.kept_from |= bit,
+                let (mut shown_to, mut kept_from) = (viewers, 0);
+                for (bit, sight) in sights.iter().filter(|_| audience != Audience::Everyone) {
+                    if !sight.is_among(audience, record) {
+                        (shown_to, kept_from) = (shown_to & !bit, kept_from | bit);
                     }
+                }
+                if let Some(spell) = spells.last_mut() {
+                    (spell.until, spell.last_tick) = (now, world.tick);
+                    spell.kept_from |= kept_from;
+                }
+                let oldest = world.tick - recipe.lag(fact);
+                let current = spells.iter_mut().rev();
+                for spell in current.take_while(|spell| spell.last_tick >= oldest) {
+                    spell.shown_to |= shown_to;
                 }
             }
         }
         for (&id, record) in previous.into_iter().flat_map(|it| &it.records) {
             if !world.records.contains_key(&id) {
                 self.lives.entry(key(id, record)).or_default().has_died = true;
+            }
+        }
+    }
+
+    /// Allows for a host that is leaving. It runs no more rules, so its world cannot be read, but it
+    /// still despawns or disowns what departing players had.
+    pub fn add_farewell(&mut self, world: &Snapshot, now: Duration) {
+        for (&id, record) in &world.records {
+            if lineage(&world.records, id).all(|it| it.owner.is_none()) {
+                continue;
+            }
+            let life = self.lives.entry(key(id, record)).or_default();
+            (life.has_died, life.excused) = (true, u64::MAX);
+            self.marks += 1;
+            for spells in &mut life.spells {
+                spells.push(Spell {
+                    mark: Mark(self.marks),
+                    value: None,
+                    shown_to: 0,
+                    kept_from: 0,
+                    until: now,
+                    last_tick: world.tick,
+                });
             }
         }
     }

@@ -173,6 +173,7 @@ impl<'a> Sight<'a> {
         self.own.iter().any(|seat| match audience {
             Audience::Everyone => true,
             Audience::Owner => record.owner == Some(seat.player),
+            Audience::Team if record.owner == Some(seat.player) => true,
             Audience::Team => seat.team.is_some() && seat.team == record.team.or_else(owners_team),
             Audience::Chosen => record.papers.chosen.contains(&seat.player),
             _ => false,

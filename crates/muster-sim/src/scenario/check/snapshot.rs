@@ -1,6 +1,6 @@
 //! A host's whole world at one moment, and what may happen to it between two ticks.
 
-use muster::Host;
+use muster::{Host, TickNumber};
 
 use super::record::{Fact, Record, Records, check_structure, lineage};
 use super::sight::{Identity, Seat, Sight, seats};
@@ -11,6 +11,7 @@ use crate::scenario::recipe::Recipe;
 
 #[derive(Clone)]
 pub struct Snapshot {
+    pub(super) tick: TickNumber,
     pub(super) records: Records,
     pub(super) seats: Vec<Seat>,
     viewpoints: Viewpoints,
@@ -19,10 +20,15 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn take(host: &Host<'_>, viewpoints: &Viewpoints) -> Self {
         Self {
+            tick: host.tick(),
             records: Record::read_all(&host.view()),
             seats: seats(host.roster()).collect(),
             viewpoints: viewpoints.clone(),
         }
+    }
+
+    pub fn tick(&self) -> TickNumber {
+        self.tick
     }
 
     pub fn has_same_seats(&self, host: &Host<'_>) -> bool {

@@ -76,7 +76,8 @@ impl Witness {
         self.frames += 1;
         match self.frames % AUDIT_INTERVAL {
             0 => self.audit_mirror(&latest),
-            4 => self.audit_drawn(session, past),
+            // The host draws every tick through the sight of the last one that it sent.
+            4 if !session.is_host() => self.audit_drawn(session, past),
             _ => Ok(()),
         }
     }
@@ -211,9 +212,15 @@ impl Witness {
             if id == values_id() || is_predicted_spawn {
                 continue;
             }
-            let is_steered = |fact| is_own && fact == Fact::Pawn;
+            let is_exempt = |fact| match fact {
+                Fact::Place => true,
+                Fact::Pawn => is_own,
+                // A predicted child may be drawn before its parent is, and then has none.
+                Fact::Parent => record.parent.is_none(),
+                _ => false,
+            };
             for fact in Fact::ALL {
-                if fact != Fact::Place && !is_steered(fact) {
+                if !is_exempt(fact) {
                     past.explain((id, record), fact, self.identity, Mark::default())?;
                 }
             }
