@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::ids::EntityId;
-use crate::view::Change;
+use crate::view::{Change, ChangedSet};
 
 /// The departures of the entities that the game knew in a world that has been dropped.
 #[derive(Default)]
@@ -20,6 +20,7 @@ impl Vanished {
             }
         }
         self.0.extend(held.into_iter().map(Change::LeftView));
+        self.0.push(Change::Values(ChangedSet::EVERYTHING));
     }
 
     pub fn drain(&mut self) -> impl Iterator<Item = Change> {

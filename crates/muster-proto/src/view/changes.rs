@@ -151,7 +151,7 @@ impl ChangeLog {
 
     pub fn removed(&mut self, id: EntityId, despawned: bool) {
         if !self.watched || id == VALUES {
-            return;
+            return self.changed(id, ChangedSet::EVERYTHING);
         }
         let earlier = self
             .open

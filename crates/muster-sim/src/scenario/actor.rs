@@ -153,7 +153,9 @@ impl Actor {
     fn may_close(&self, error: &Error, context: &Context) -> bool {
         match error {
             _ if self.is_rogue || self.is_dismissed => true,
-            Error::NoAnswer { .. } | Error::Unreachable { .. } => !self.was_seated && context.has_stormed,
+            Error::NoAnswer { .. } | Error::Unreachable { .. } => {
+                !self.was_seated && context.has_stormed
+            }
             Error::SeatLost | Error::HostLost => context.recipe.holds_seats_briefly,
             _ => false,
         }

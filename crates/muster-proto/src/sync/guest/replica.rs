@@ -1,5 +1,6 @@
 //! One copy of the host's world on a guest, and the committing of what packets say about it.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -148,6 +149,23 @@ impl Replica {
             .creations
             .drain(..)
             .for_each(|created| self.create(created, tick, &decoded.rows));
+        // Children go first where that matters, so that each is reported for its own reason.
+        if decoded
+            .removals
+            .windows(2)
+            .any(|pair| pair[0].1 != pair[1].1)
+        {
+            let store = &self.world.store;
+            let parent = |id: &EntityId| self.world.shapes.parent(store.live(*id)?);
+            decoded.removals.sort_unstable_by_key(|&(slot, _)| {
+                let id = store.at(slot).map(|entry| entry.id);
+                Reverse(
+                    std::iter::successors(id, parent)
+                        .take(MAX_DEPTH + 1)
+                        .count(),
+                )
+            });
+        }
         for &(slot, despawned) in &decoded.removals {
             if let Some(entry) = self.world.store.at(slot) {
                 self.remove(entry.id, tick, despawned);

@@ -63,6 +63,9 @@ pub(super) struct Feed {
     /// Removals of the guest's own entities that are on their way. They are repeated until acknowledged.
     pub farewells: Vec<(Slot, Said)>,
     pub pins: Vec<Pin>,
+    /// Pinned children that are being removed themselves. Those removals are repeated too, lest the
+    /// guest take them to have been despawned with their former parents.
+    pub strays: SlotSet,
     /// Pinned children that wait for a new parent, whose slot waits for a removal, which waits for
     /// the child. They leave view, and come back.
     pub deadlocked: Vec<EntityId>,
@@ -95,6 +98,7 @@ impl Feed {
             removals: VecDeque::new(),
             farewells: Vec::new(),
             pins: Vec::new(),
+            strays: SlotSet::default(),
             deadlocked: Vec::new(),
             posted: SlotSet::default(),
             delivered: VecDeque::new(),
@@ -185,6 +189,7 @@ impl Feed {
             (Said::Created, Some(held)) => held.created(tick, mask),
             _ => {
                 self.holdings.removed(block, mask);
+                self.strays.subtract(block, mask);
                 self.farewells
                     .retain(|(slot, _)| slot.block() != block || mask & slot.bit() == 0);
             }
@@ -254,6 +259,9 @@ impl Feed {
             );
         }
         self.pins.retain(|pin| {
+            if self.holdings.is_leaving(pin.child) {
+                self.strays.insert(pin.child);
+            }
             self.holdings.is_told(pin.child)
                 && self
                     .holdings

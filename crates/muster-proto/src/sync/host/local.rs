@@ -5,6 +5,7 @@ use super::sight::{Shift, Sight};
 use super::viewer::Viewer;
 use crate::ids::{EntityId, PlayerId, TickNumber};
 use crate::input::{Buffer, Sampler};
+use crate::protocol::Lens;
 use crate::view::{ChangeLog, ChangedSet};
 use crate::world::World;
 use crate::world::blocks::SlotSet;
@@ -14,8 +15,9 @@ pub(super) struct Local {
     pub inputs: Vec<(PlayerId, Sampler, Buffer)>,
     pub sight: Sight,
     pub log: ChangeLog,
-    /// The id that the log knows each slot by, since the store may have moved on.
-    logged: Vec<EntityId>,
+    /// The id and the lens that the log knows each slot by, since the store and the teams may have
+    /// moved on.
+    logged: Vec<(EntityId, Lens)>,
     /// The tick of the last round.
     pub tick: TickNumber,
     /// Entities that a new sight may no longer show.
@@ -51,16 +53,16 @@ impl Local {
         (self.log, self.sight) = (log, Sight::new(Viewer::Omniscient));
         for id in known {
             self.inherited.insert(id.slot);
-            self.remember(id);
+            self.remember(id, Lens::NONE);
         }
     }
 
-    fn remember(&mut self, id: EntityId) {
+    fn remember(&mut self, id: EntityId, lens: Lens) {
         self.logged.resize(
             self.logged.len().max(id.slot.index() + 1),
-            EntityId::default(),
+            Default::default(),
         );
-        self.logged[id.slot.index()] = id;
+        self.logged[id.slot.index()] = (id, lens);
     }
 
     /// Starts the log with everything that is in view.
@@ -73,14 +75,15 @@ impl Local {
     }
 
     fn log_spawn(&mut self, world: &World, id: EntityId) {
-        self.remember(id);
+        self.remember(id, Lens::NONE);
         if let Some(row) = world
             .store
             .get(id)
             .and_then(|entry| entry.track.last_live())
         {
-            self.log
-                .spawned(&world.shapes, id, row, self.sight.viewer.lens(world, row));
+            let lens = self.sight.viewer.lens(world, row);
+            self.remember(id, lens);
+            self.log.spawned(&world.shapes, id, row, lens);
         }
     }
 
@@ -92,13 +95,14 @@ impl Local {
             return;
         }
         for slot in inherited.iter().chain(shift.left.iter()) {
-            let id = self.logged[slot.index()];
+            let (id, _) = self.logged[slot.index()];
             match world
                 .store
                 .live(id)
                 .filter(|_| inherited.contains(slot) && self.sight.shows(slot))
             {
-                Some(_) => {
+                Some(row) => {
+                    self.remember(id, self.sight.viewer.lens(world, row));
                     shift.entered.remove(slot);
                     // The row that the game knew is gone, and may have had any component.
                     self.log.changed(id, ChangedSet::EVERYTHING);
@@ -112,15 +116,10 @@ impl Local {
                 .map(|slot| &world.store.entries[slot.index()])
             {
                 if let Some((old, new)) = entry.track.at(last).zip(entry.track.live()) {
-                    let viewer = &self.sight.viewer;
-                    self.log.changed(
-                        entry.id,
-                        ChangedSet::seen(
-                            &world.shapes,
-                            (old, viewer.lens(world, old)),
-                            (new, viewer.lens(world, new)),
-                        ),
-                    );
+                    let lens = self.sight.viewer.lens(world, new);
+                    let known = std::mem::replace(&mut self.logged[entry.id.slot.index()].1, lens);
+                    let set = ChangedSet::seen(&world.shapes, (old, known), (new, lens));
+                    self.log.changed(entry.id, set);
                 }
             }
         }

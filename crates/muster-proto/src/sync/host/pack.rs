@@ -424,8 +424,9 @@ impl Packer<'_> {
                     .holdings
                     .get(note.block)
                     .map_or(0, |held| held.own & sent);
+                let repeated = own | feed.strays.mask(note.block) & sent;
                 feed.farewells
-                    .extend(note.block.slots(own).map(|slot| (slot, note.said)));
+                    .extend(note.block.slots(repeated).map(|slot| (slot, note.said)));
             }
             note.mask &= !sent;
             note.mask != 0

@@ -119,8 +119,10 @@ impl Sight {
             self.wanted.add(block, plain);
             self.far.subtract(block, plain);
             // The atlas alerts those who are near a local entity, so it is looked at here only if it is held.
+            // The atlas knew where the eyes were, though, and a survey finds only roots that come or go.
+            let unalerted = if eyes_moved { ruled } else { ruled & !local };
             block
-                .slots(mask & (ruled & !local | local & wanted))
+                .slots(mask & (unalerted | local & wanted))
                 .for_each(|slot| self.judge(scene, slot, shift));
         }
         shift.doubtful.append(&mut self.alerts);
