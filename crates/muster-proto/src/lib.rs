@@ -3,8 +3,6 @@
 //! Games depend on `muster-net`, which re-exports the stable part of this crate. Everything else
 //! here serves Muster's own crates and may change in any version.
 
-#![forbid(unsafe_code)]
-
 // Lets `#[derive(Replicate)]` work in this crate as it does in a game.
 extern crate self as muster;
 
@@ -22,6 +20,7 @@ pub mod join_code;
 pub mod link;
 pub mod listing;
 pub mod member;
+mod prefetch;
 pub mod protocol;
 pub mod roster;
 pub mod schema;

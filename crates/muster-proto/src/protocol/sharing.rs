@@ -67,6 +67,11 @@ impl Lens {
         Self(1 << audience as u8)
     }
 
+    /// Five bits.
+    pub fn bits(self) -> u8 {
+        self.0
+    }
+
     #[inline]
     pub fn meets(self, other: Self) -> bool {
         self.0 & other.0 != 0

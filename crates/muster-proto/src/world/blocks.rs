@@ -4,6 +4,7 @@
 //! guest is per block, not per entity.
 
 use crate::ids::Slot;
+use crate::prefetch::prefetch;
 
 /// Some of the slots of one block.
 pub(crate) type Mask = u64;
@@ -68,6 +69,17 @@ impl SlotSet {
     #[inline]
     pub fn contains(&self, slot: Slot) -> bool {
         self.mask(slot.block()) & slot.bit() != 0
+    }
+
+    #[inline]
+    pub fn prefetch(&self, block: Block) {
+        self.masks.get(block.index()).into_iter().for_each(prefetch);
+    }
+
+    /// Starts loading the list of non-empty blocks, or its start.
+    #[inline]
+    pub fn prefetch_summary(&self) {
+        prefetch(&self.summary[..self.summary.len().min(16)]);
     }
 
     pub fn is_empty(&self) -> bool {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::shape::{Part, ShapeId};
 use crate::ids::TickNumber;
+use crate::prefetch::prefetch;
 
 /// The part of a component that has no fixed size.
 #[derive(Clone, Debug)]
@@ -104,6 +105,21 @@ impl<'a> Sample<'a> {
     }
 }
 
+/// Copies a row. Most are too short to be worth a call to the C library.
+#[inline(always)]
+pub(crate) fn copy_lanes(to: &mut [i32], from: &[i32]) {
+    fn overlapping<const N: usize>(to: &mut [i32], from: &[i32]) {
+        let tail = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[tail..tail + N].copy_from_slice(&from[tail..]);
+    }
+    match from.len() {
+        4..8 => overlapping::<4>(to, from),
+        8..=16 => overlapping::<8>(to, from),
+        _ => to.copy_from_slice(from),
+    }
+}
+
 const STAMP_WORDS: usize = 2;
 const MAX_CAPACITY: u16 = 1024;
 
@@ -138,6 +154,27 @@ impl Track {
         Stamp(u64::from(words[0] as u32) | u64::from(words[1] as u32) << 32)
     }
 
+    /// Starts loading the row of `age`, or its first words if it is long.
+    #[inline(always)]
+    pub fn prefetch(&self, age: usize) {
+        let start = self.row(age).wrapping_mul(self.stride as usize);
+        let ends = [0, (self.stride as usize).saturating_sub(1).min(16)];
+        for word in ends
+            .map(|offset| self.words.get(start.wrapping_add(offset)))
+            .into_iter()
+            .flatten()
+        {
+            prefetch(word);
+        }
+    }
+
+    /// Starts loading the newest row, and the one that the next will overwrite.
+    #[inline(always)]
+    pub fn prefetch_head(&self) {
+        self.prefetch(0);
+        self.prefetch(usize::MAX);
+    }
+
     /// The row `age` rows before the newest.
     #[inline]
     pub fn get(&self, age: usize) -> Option<Sample<'_>> {
@@ -168,12 +205,15 @@ impl Track {
     }
 
     /// The age of the row that was current at `tick`.
-    #[inline]
+    #[inline(always)]
     pub fn age_at(&self, tick: TickNumber) -> Option<usize> {
         // There is at most one row a tick, so the row is no older than this, and an entity that
         // changes every tick is found at once.
         let oldest = self.len().checked_sub(1)?;
         let mut age = (self.stamp(0).tick().since(tick) as usize).min(oldest);
+        if age == 0 {
+            return (self.stamp(0).tick() <= tick).then_some(0);
+        }
         let found = self.stamp(age).tick();
         if found >= tick {
             return (found == tick).then_some(age);
@@ -185,7 +225,7 @@ impl Track {
     }
 
     /// The row that was current at `tick`.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, tick: TickNumber) -> Option<Sample<'_>> {
         self.get(self.age_at(tick)?)
     }
@@ -198,7 +238,7 @@ impl Track {
 
     /// Makes a row the newest. It replaces the newest if that is not older. The row that was
     /// current at `keep`, and the one before it, stay.
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, stamp: Stamp, lanes: &[i32], blobs: Blobs, keep: TickNumber) {
         if lanes.len() + STAMP_WORDS > self.stride as usize {
             self.resize(self.capacity.max(1), lanes.len() + STAMP_WORDS);
@@ -210,7 +250,7 @@ impl Track {
             }
             _ => self.advance(keep),
         }
-        self.restamp(stamp)[..lanes.len()].copy_from_slice(lanes);
+        copy_lanes(&mut self.restamp(stamp)[..lanes.len()], lanes);
         if blobs.is_some() || self.blobs.is_some() {
             self.set_blobs(blobs);
         }
@@ -251,7 +291,11 @@ impl Track {
     #[inline]
     fn advance(&mut self, keep: TickNumber) {
         if self.len == self.capacity {
-            let needed = self.len < 3 || self.stamp(self.len() - 3).tick() > keep;
+            // With at most one row a tick, the newest row often settles this.
+            let recent = |age: usize| {
+                self.stamp(0).tick() - age as u64 > keep && self.stamp(age).tick() > keep
+            };
+            let needed = self.len().checked_sub(3).is_none_or(recent);
             if needed && self.capacity < MAX_CAPACITY {
                 self.resize(self.capacity * 2, self.stride as usize);
             }

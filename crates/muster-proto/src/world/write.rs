@@ -49,6 +49,10 @@ impl World {
     #[inline]
     pub fn set<T: Replicate>(&mut self, id: EntityId, value: T) -> Result<(), WorldError> {
         let component = id_of::<T>(&self.registry)?;
+        // Rules mostly go through entities in order.
+        if let Some(later) = self.store.entries.get(id.slot.index() + 6) {
+            later.track.prefetch_head();
+        }
         let (entry, ledger) = match &mut self.side {
             Side::Host(ledger) => (self.store.get_mut(id), Some(ledger)),
             Side::Guest(forecast) => (forecast.writable(id, component), None),

@@ -75,6 +75,7 @@ pub(crate) fn write(
     }
 }
 
+#[inline(always)]
 fn write_rotation(
     turn: Turn,
     actual: [i32; 4],
@@ -89,7 +90,7 @@ fn write_rotation(
     residual::write::<3>(lanes(&actual, 1), lanes(&expected, 1), expect, out)
 }
 
-#[inline]
+#[inline(always)]
 fn read_rotation(
     turn: Turn,
     mut expected: [i32; 4],
@@ -103,7 +104,7 @@ fn read_rotation(
     ([expected[0], a, b, c], width)
 }
 
-#[inline]
+#[inline(always)]
 fn read_lanes<const N: usize>(
     span: Span,
     expected: [i32; N],

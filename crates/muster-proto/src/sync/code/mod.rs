@@ -3,7 +3,7 @@
 //! ```text
 //! payload   = header creations changes removals
 //! creations = 0 | 1 count:10 (signed(slot - previous - 1) creation)*
-//! changes   = number(count) [number(order) (gap change)*]
+//! changes   = number(count) [number(order) gap* change*]
 //! removals  = (1 signed(slot - previous - 1) despawned:1)* 0
 //! ```
 //!

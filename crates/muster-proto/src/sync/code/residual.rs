@@ -163,8 +163,8 @@ const fn tables(lanes: usize) -> [Table; 4] {
 static TABLES: [[Table; 4]; 3] = [tables(1), tables(2), tables(3)];
 
 /// The differences that each small symbol stands for.
-static SMALL_DIFFERENCES: [[i32; 4]; 32] = {
-    let (mut all, mut symbol) = ([[0; 4]; 32], 0);
+static SMALL_DIFFERENCES: [[i32; 4]; WIDER] = {
+    let (mut all, mut symbol) = ([[0; 4]; WIDER], 0);
     while symbol < SMALL {
         let digits = [0, -1, 1];
         all[symbol] = [
@@ -179,7 +179,7 @@ static SMALL_DIFFERENCES: [[i32; 4]; 32] = {
 };
 
 /// Writes `actual - expected`, and gives its width, or 0 if it is small.
-#[inline]
+#[inline(always)]
 pub(super) fn write<const N: usize>(
     actual: [i32; N],
     expected: [i32; N],
@@ -192,23 +192,9 @@ pub(super) fn write<const N: usize>(
         ((difference << 1) ^ (difference >> 31)) as u32
     });
     let largest = codes.into_iter().fold(0, u32::max);
-    if largest <= 2 {
-        let (code, length) =
-            table.codes[codes.into_iter().rfold(0, |symbol, code| symbol * 3 + code) as usize];
-        out.bits(code.into(), length.into());
-        return 0;
-    }
     let width = width(largest.into());
-    let (code, length) = table.codes[WIDER.min(SMALL + width as usize - 2)];
-    if width <= WIDEST {
-        let lanes = codes
-            .into_iter()
-            .rfold(0, |lanes, code| lanes << width | u64::from(code));
-        out.bits(
-            lanes << length | u64::from(code),
-            u32::from(length) + width * N as u32,
-        );
-    } else {
+    if width > WIDEST {
+        let (code, length) = table.codes[WIDER];
         out.bits(
             u64::from(width - 1) << length | u64::from(code),
             u32::from(length) + 5,
@@ -216,39 +202,78 @@ pub(super) fn write<const N: usize>(
         codes
             .into_iter()
             .for_each(|code| out.bits(code.into(), width));
+        return width;
     }
+    let small = (
+        codes.into_iter().rfold(0, |symbol, code| symbol * 3 + code) as usize,
+        0,
+        0,
+    );
+    let lanes = codes
+        .into_iter()
+        .rfold(0, |lanes, code| lanes << width | u64::from(code));
+    let (symbol, lanes, width) = std::hint::select_unpredictable(
+        largest <= 2,
+        small,
+        (SMALL + width as usize - 2, lanes, width),
+    );
+    let (code, length) = table.codes[symbol];
+    out.bits(
+        lanes << length | u64::from(code),
+        u32::from(length) + width * N as u32,
+    );
     width
 }
 
 /// Reads what [`write`] wrote: the actual lanes, and the width.
-#[inline]
+#[inline(always)]
 pub(super) fn read<const N: usize>(
     expected: [i32; N],
     expect: Expect,
     bits: &mut BitReader<'_>,
 ) -> ([i32; N], u32) {
+    let word = bits.peek();
     let (symbol, length) =
-        TABLES[N - 1][expect as usize].lookup[(bits.peek() & low_mask(LONGEST)) as usize];
-    bits.skip(length.into());
-    let width = match usize::from(symbol) {
-        symbol @ ..SMALL => {
-            return (
-                from_fn(|i| expected[i].wrapping_add(SMALL_DIFFERENCES[symbol][i])),
-                0,
-            );
-        }
-        symbol @ ..WIDER => (symbol - SMALL) as u32 + 2,
-        WIDER => bits.bits(5) as u32 + 1,
-        _ => {
-            bits.fail();
-            0
-        }
+        TABLES[N - 1][expect as usize].lookup[(word & low_mask(LONGEST)) as usize];
+    let symbol = usize::from(symbol);
+    if symbol >= WIDER {
+        bits.skip(length.into());
+        return read_wider(expected, symbol, bits);
+    }
+    // Whether a difference is small is hard to foresee, so both kinds take one path: a small one
+    // has no further bits, and the others have no small part.
+    let width = (symbol + 2).saturating_sub(SMALL) as u32 * u32::from(symbol >= SMALL);
+    bits.skip(usize::from(length) + width as usize * N);
+    let (codes, small) = (word >> length, &SMALL_DIFFERENCES[symbol]);
+    let lane = |i: usize| {
+        add(
+            expected[i].wrapping_add(small[i]),
+            (codes >> (width * i as u32) & low_mask(width)) as u32,
+        )
     };
-    let lanes = from_fn(|i| {
-        let code = bits.bits(width) as u32;
-        expected[i].wrapping_add((code >> 1) as i32 ^ -((code & 1) as i32))
-    });
-    (lanes, width)
+    (from_fn(lane), width)
+}
+
+/// `lane` plus the difference that has this zigzag code.
+#[inline(always)]
+fn add(lane: i32, code: u32) -> i32 {
+    lane.wrapping_add((code >> 1) as i32 ^ -((code & 1) as i32))
+}
+
+#[cold]
+fn read_wider<const N: usize>(
+    expected: [i32; N],
+    symbol: usize,
+    bits: &mut BitReader<'_>,
+) -> ([i32; N], u32) {
+    if symbol != WIDER {
+        bits.fail();
+    }
+    let width = bits.bits(5) as u32 + 1;
+    (
+        expected.map(|lane| add(lane, bits.bits(width) as u32)),
+        width,
+    )
 }
 
 pub(super) fn write_new_axis(axis: i32, expect: Expect, out: &mut BitWriter) {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::ids::{Slot, TickNumber};
+use crate::prefetch::prefetch;
 use crate::sync::code::change::{self, Baseline};
 use crate::sync::code::creation::{self, Created};
 use crate::sync::code::header::Header;
@@ -14,6 +15,9 @@ use crate::world::track::Blobs;
 
 /// The most lanes that one packet may unpack to. Unchanged lanes cost no bits, so size is no bound.
 const MAX_LANES: usize = 1 << 24;
+
+/// How many entities ahead rows are asked for.
+const LOOK_AHEAD: usize = 6;
 
 #[derive(Debug)]
 pub(super) struct Changed {
@@ -33,6 +37,9 @@ pub(super) struct Decoded {
     pub removals: Vec<(Slot, bool)>,
     pub rows: Vec<i32>,
     reader: creation::Reader,
+    /// Where the changed entities are in the store, and whether the last followed the one before.
+    positions: Vec<usize>,
+    in_order: bool,
 }
 
 impl Decoded {
@@ -118,25 +125,42 @@ impl Decoded {
             bits.number_up_to(MAX_ORDER.into()) as u32,
             world.registry.horizon(),
         );
-        let (mut cursor, unknown) = (
-            SlotCursor::default(),
-            Malformed("a change to an entity that is not held"),
-        );
-        let mut position = usize::MAX;
+        let unknown = Malformed("a change to an entity that is not held");
+        self.positions.clear();
+        let (mut cursor, mut position) = (SlotCursor::default(), usize::MAX);
         for _ in 0..count {
             let slot = cursor.read_gap(order, bits);
-            // Entities mostly lie in the order in which they are sent.
+            // Entities often lie in the order in which they are sent.
             let next = position.wrapping_add(1);
-            let follows = world
-                .store
-                .entries
-                .get(next)
-                .is_some_and(|entry| entry.id.slot == slot && entry.track.len() > 0);
+            let follows = self.in_order
+                && world
+                    .store
+                    .entries
+                    .get(next)
+                    .is_some_and(|entry| entry.id.slot == slot && entry.track.len() > 0);
             position = if follows {
                 next
             } else {
                 world.store.position(slot).ok_or(unknown)?
             };
+            self.in_order = position == next;
+            self.positions.push(position);
+            prefetch(&world.store.entries[position]);
+        }
+        let back = header.tick.since(baseline) as usize;
+        let warm = |&position: &usize| {
+            let track = &world.store.entries[position].track;
+            track.prefetch_head();
+            track.prefetch(back);
+            if back > 1 {
+                track.prefetch(back - 1);
+            }
+        };
+        self.positions.iter().take(LOOK_AHEAD).for_each(warm);
+        for (index, &position) in self.positions.iter().enumerate() {
+            if let Some(later) = self.positions.get(index + LOOK_AHEAD) {
+                warm(later);
+            }
             let track = &world.store.entries[position].track;
             let age = track.age_at(baseline).ok_or(unknown)?;
             let (base, newest) = track
@@ -155,7 +179,8 @@ impl Decoded {
                 older.map(|older| (older.tick(), older.lanes)),
             );
             let (shape, start) = (&world.shapes[base.shape()], self.rows.len());
-            self.rows.extend_from_slice(&base.lanes[..shape.plan.lanes]);
+            self.rows
+                .extend(base.lanes[..shape.plan.lanes].iter().copied());
             let blobs = change::read(shape, &past, &mut self.rows[start..], newest.blobs, bits)?;
             self.changes.push(Changed {
                 position,

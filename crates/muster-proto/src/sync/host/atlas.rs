@@ -120,6 +120,9 @@ impl Atlas {
         let slack = self.radii.map_or(0.0, |radii| radii.slack.powi(2));
         for (block, mask) in bulletin.touched.blocks() {
             for slot in block.slots(mask & self.placed.mask(block)) {
+                if let Some(later) = world.store.entries.get(slot.index() + 8) {
+                    later.track.prefetch(0);
+                }
                 let old = self.anchors[slot.index()].point;
                 if let Some(new) =
                     locate(world, slot).filter(|&new| squared_distance(old, new) > slack)

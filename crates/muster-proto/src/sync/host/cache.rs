@@ -19,18 +19,28 @@ use crate::world::blocks::{Block, Mask};
 pub(super) const MAX_RECORD_BITS: usize = 4800;
 
 const NONE: u32 = u32::MAX;
+/// How many entities ahead rows are asked for.
+const LOOK_AHEAD: usize = 6;
 
+/// Tells apart the records of one entity in one tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Key {
-    Change {
-        lens: Lens,
-        base: Base,
-    },
-    Creation {
-        lens: Lens,
-        previous: Option<(Slot, Lens)>,
-        held: Option<TickNumber>,
-    },
+struct Key(u64);
+
+impl Key {
+    /// `span` is the ticks from the older row to the base, or zero for no trend.
+    #[inline]
+    fn change(lens: Lens, base: TickNumber, span: u64) -> Self {
+        Self(base.0 << 24 | span << 6 | u64::from(lens.bits()) << 1)
+    }
+
+    /// `held` is the age of the guest's row, or zero.
+    #[inline]
+    fn creation(lens: Lens, previous: Option<(Slot, Lens)>, held: u32) -> Self {
+        let previous = previous.map_or(0, |(slot, lens)| {
+            u64::from(slot.0) << 5 | u64::from(lens.bits())
+        });
+        Self(u64::from(held) << 32 | previous << 6 | u64::from(lens.bits()) << 1 | 1)
+    }
 }
 
 /// Numbers a record within one tick.
@@ -39,10 +49,7 @@ pub(super) struct RecordId(u32);
 
 #[derive(Clone, Debug)]
 pub(super) struct Record {
-    key: Key,
     slot: Slot,
-    /// The slot's record before this one.
-    next: u32,
     /// Empty if the entity cannot be sent as a change against this baseline.
     pub bits: Range<u32>,
     /// The length of a creation's head.
@@ -57,6 +64,8 @@ pub(super) struct Member {
     pub slot: Slot,
     pub start: u32,
     pub end: u32,
+    /// Where the gap that leads to it ends, in a run.
+    pub gap_end: u32,
     record: RecordId,
     /// How many packets took a range of members that starts here, and how many one that ends here.
     opens: u32,
@@ -79,12 +88,23 @@ struct Run {
     next: u32,
 }
 
+impl Member {
+    /// The bits from the start of this member to the end of `last`, with the gaps between.
+    #[inline]
+    pub fn bits_through(&self, last: &Self) -> usize {
+        (last.end - self.start + last.gap_end - self.gap_end) as usize
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Cache {
     pub record_bits: BitWriter,
     pub run_bits: BitWriter,
+    pub gap_bits: BitWriter,
     pub members: Vec<Member>,
     records: Vec<Record>,
+    /// Each record's key, and its slot's record before it.
+    keys: Vec<(Key, u32)>,
     /// For each slot, its latest record.
     latest: Vec<u32>,
     runs: Vec<Run>,
@@ -129,6 +149,8 @@ impl Cache {
             .for_each(|run| self.latest_run[run.key.0.index()] = NONE);
         self.record_bits.clear();
         self.run_bits.clear();
+        self.gap_bits.clear();
+        self.keys.clear();
         self.cohorts.clear();
         self.costs.clear();
     }
@@ -136,6 +158,12 @@ impl Cache {
     #[inline]
     pub fn record(&self, id: RecordId) -> &Record {
         &self.records[id.0 as usize]
+    }
+
+    /// Starts loading what a look for an entity's record needs first.
+    #[inline]
+    pub fn prefetch(&self, slot: Slot) {
+        crate::prefetch::prefetch(&self.latest[slot.index()]);
     }
 
     /// Counts a creation as sent.
@@ -159,11 +187,11 @@ impl Cache {
         encode: impl FnOnce(&mut Meter<'_>, &mut Vec<i32>) -> usize,
     ) -> RecordId {
         let mut index = self.latest[slot.index()];
-        while let Some(record) = self.records.get(index as usize) {
-            if record.key == key {
+        while let Some(&(other, next)) = self.keys.get(index as usize) {
+            if other == key {
                 return RecordId(index);
             }
-            index = record.next;
+            index = next;
         }
         let (bits, costs) = (self.record_bits.len() as u32, self.costs.len() as u32);
         let head = encode(
@@ -178,10 +206,9 @@ impl Cache {
             bits..self.record_bits.len() as u32,
             costs..self.costs.len() as u32,
         );
+        self.keys.push((key, next));
         self.records.push(Record {
-            key,
             slot,
-            next,
             bits,
             head,
             costs,
@@ -199,39 +226,47 @@ impl Cache {
         lens: Lens,
         base: Base,
     ) -> Option<RecordId> {
-        let id = self.find_or(slot, Key::Change { lens, base }, |meter, scratch| {
-            let track = scene.track(slot, lens);
-            if let Some((new, old)) = track
-                .get(0)
-                .zip(track.at(base.tick))
-                .filter(|_| base.tick >= scene.notes[slot.index()].since)
-            {
-                let trend =
-                    base.older != base.tick && scene.tick.since(base.older) <= scene.horizon;
-                let older = if trend {
-                    track.at(base.older).map(|row| (base.older, row.lanes))
-                } else {
-                    None
-                };
-                let (past, start) = (
-                    Baseline::new(scene.tick, (base.tick, old.lanes), older),
-                    meter.out.len(),
-                );
-                change::write(
-                    &scene.world.shapes[new.shape()],
-                    lens,
-                    &past,
-                    base.tick,
-                    new,
-                    meter,
-                    scratch,
-                );
-                if meter.out.len() - start > MAX_RECORD_BITS {
-                    meter.out.truncate(start);
-                }
-            }
+        let trend = scene.tick.since(base.older) <= scene.horizon;
+        let span = if trend {
+            base.tick.since(base.older)
+        } else {
             0
-        });
+        };
+        let id = self.find_or(
+            slot,
+            Key::change(lens, base.tick, span),
+            |meter, scratch| {
+                let track = scene.track(slot, lens);
+                if let Some((new, old)) = track
+                    .get(0)
+                    .zip(track.at(base.tick))
+                    .filter(|_| base.tick >= scene.notes[slot.index()].since)
+                {
+                    let older = if span > 0 {
+                        track.at(base.older).map(|row| (base.older, row.lanes))
+                    } else {
+                        None
+                    };
+                    let (past, start) = (
+                        Baseline::new(scene.tick, (base.tick, old.lanes), older),
+                        meter.out.len(),
+                    );
+                    change::write(
+                        &scene.world.shapes[new.shape()],
+                        lens,
+                        &past,
+                        base.tick,
+                        new,
+                        meter,
+                        scratch,
+                    );
+                    if meter.out.len() - start > MAX_RECORD_BITS {
+                        meter.out.truncate(start);
+                    }
+                }
+                0
+            },
+        );
         (!self.record(id).bits.is_empty()).then_some(id)
     }
 
@@ -245,14 +280,12 @@ impl Cache {
         previous: Option<(Slot, Lens)>,
         held: Option<TickNumber>,
     ) -> RecordId {
+        let age = held.and_then(|held| u32::try_from(scene.tick.since(held)).ok());
         self.find_or(
             slot,
-            Key::Creation {
-                lens,
-                previous,
-                held,
-            },
+            Key::creation(lens, previous, age.unwrap_or(0)),
             |meter, _| {
+                let held = held.filter(|_| age.is_some());
                 let subject = scene.subject(slot, lens);
                 let previous = previous.map(|(slot, lens)| scene.subject(slot, lens));
                 creation::write(
@@ -275,6 +308,7 @@ impl Cache {
             slot,
             start: bits.start,
             end: bits.end,
+            gap_end: 0,
             record,
             opens: 0,
             closes: 0,
@@ -343,29 +377,46 @@ impl Cache {
             based |= cohort.mask;
         }
         let (start, mut mask, mut cursor) = (self.members.len() as u32, 0, None::<SlotCursor>);
+        let base_of = |cohorts: &[Cohort], slot: Slot| {
+            cohorts[first + usize::from(cohort_of[slot.index() % 64])].base
+        };
+        let mut later = block.slots(based);
+        later
+            .by_ref()
+            .take(LOOK_AHEAD)
+            .for_each(|slot| scene.prefetch(slot, lens, base_of(&self.cohorts, slot)));
+        // Records that lie end to end are copied together.
+        let mut uncopied = 0..0;
         for slot in block.slots(based) {
-            let base = self.cohorts[first + usize::from(cohort_of[slot.index() % 64])].base;
-            let Some(record) = self.change(scene, slot, lens, base) else {
+            if let Some(slot) = later.next() {
+                scene.prefetch(slot, lens, base_of(&self.cohorts, slot));
+            }
+            let Some(record) = self.change(scene, slot, lens, base_of(&self.cohorts, slot)) else {
                 continue;
             };
             if let Some(mut cursor) = cursor.replace(SlotCursor::after(slot)) {
-                cursor.write_gap(slot, order, &mut self.run_bits);
+                cursor.write_gap(slot, order, &mut self.gap_bits);
             }
-            let start = self.run_bits.len() as u32;
-            self.run_bits.copy(
-                self.record_bits.as_padded(),
-                wide(&self.records[record.0 as usize].bits),
-            );
+            let bits = wide(&self.record(record).bits);
+            if uncopied.end != bits.start {
+                self.run_bits.copy(self.record_bits.as_padded(), uncopied);
+                uncopied = bits.start..bits.start;
+            }
+            let start = (self.run_bits.len() + uncopied.len()) as u32;
+            uncopied.end = bits.end;
+            let (end, gap_end) = (start + bits.len() as u32, self.gap_bits.len() as u32);
             self.members.push(Member {
                 slot,
                 start,
-                end: self.run_bits.len() as u32,
+                end,
+                gap_end,
                 record,
                 opens: 0,
                 closes: 0,
             });
             mask |= slot.bit();
         }
+        self.run_bits.copy(self.record_bits.as_padded(), uncopied);
         Stretch {
             members: start..self.members.len() as u32,
             mask,

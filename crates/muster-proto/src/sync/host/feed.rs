@@ -9,6 +9,7 @@ use super::sight::{Shift, Sight};
 use super::viewer::Viewer;
 use crate::ids::{EntityId, Slot, TickNumber};
 use crate::link::{Fate, Sequence};
+use crate::prefetch::prefetch;
 use crate::protocol::Lens;
 use crate::sync::code::header::Stream;
 use crate::sync::parcel::Label;
@@ -129,6 +130,31 @@ impl Feed {
             && self.notes.is_empty()
     }
 
+    /// Starts loading what this feed's share of a round is going to read, while another's runs.
+    /// `busy` names the stretches of blocks that have news.
+    #[inline]
+    pub fn prefetch(&self, busy: &[Block]) {
+        self.flights
+            .front()
+            .into_iter()
+            .chain(self.flights.back())
+            .for_each(prefetch);
+        self.notes
+            .iter()
+            .step_by(4)
+            .take(8)
+            .chain(self.notes.back())
+            .for_each(prefetch);
+        self.sight.eyes.first().into_iter().for_each(prefetch);
+        self.dirty.prefetch_summary();
+        self.sight.wanted.prefetch_summary();
+        for &block in busy {
+            self.sight.wanted.prefetch(block);
+            self.dirty.prefetch(block);
+            self.holdings.prefetch_index(block);
+        }
+    }
+
     /// Takes a packet's fate, if the packet is this feed's.
     #[inline]
     pub fn land(&mut self, sequence: Sequence, fate: Fate) -> bool {
@@ -149,6 +175,10 @@ impl Feed {
             .pop_front_if(|flight| self.landed > 0 && Some(flight.tick) != open)
         {
             self.landed -= 1;
+            self.notes
+                .iter()
+                .take(flight.notes)
+                .for_each(|note| self.holdings.prefetch(note.block));
             for _ in 0..flight.notes {
                 match (self.notes.pop_front(), flight.fate) {
                     (Some(note), Fate::Delivered) => self.acknowledge(flight.tick, note, movers),

@@ -10,9 +10,11 @@ use super::select::Selection;
 use super::sight::Shift;
 use crate::input::Inbox;
 use crate::link::Link;
+use crate::prefetch::prefetch;
 use crate::sync::code::header::Stream;
 use crate::sync::parcel::Courier;
 use crate::wire::MAX_DATAGRAM;
+use crate::world::blocks::Block;
 
 /// An heir's copy is brought up to date about this many times a second.
 const HEIR_RATE: u64 = 15;
@@ -27,6 +29,38 @@ pub(super) struct Worker {
     selection: Selection,
     desk: Desk,
     movers: Vec<Cohort>,
+    /// One block for each cache line of masks that has news in this round.
+    busy: Vec<Block>,
+}
+
+impl Worker {
+    /// Serves some guests in turn, each in at most about `allowance` bytes.
+    pub fn serve(&mut self, guests: &mut [Option<Guest>], scene: &Scene<'_>, allowance: usize) {
+        self.busy.clear();
+        self.busy.extend(
+            scene
+                .bulletin
+                .public
+                .blocks()
+                .map(|(block, _)| Block(block.0 & !7)),
+        );
+        self.busy.dedup();
+        self.busy.truncate(32);
+        self.cache.begin(scene);
+        for index in 0..guests.len() {
+            guests.get(index + 2).into_iter().for_each(prefetch);
+            if let Some(feed) = guests
+                .get(index + 1)
+                .and_then(|next| next.as_ref()?.view.as_ref())
+            {
+                feed.prefetch(&self.busy);
+            }
+            if let Some(guest) = &mut guests[index] {
+                guest.serve(scene, self, allowance);
+            }
+        }
+        self.cache.end();
+    }
 }
 
 #[derive(Debug)]
@@ -85,7 +119,8 @@ impl Guest {
     }
 
     /// Writes this round's packets, in at most about `allowance` bytes.
-    pub fn serve(&mut self, scene: &Scene<'_>, worker: &mut Worker, allowance: usize) {
+    fn serve(&mut self, scene: &Scene<'_>, worker: &mut Worker, allowance: usize) {
+        self.outbox.prefetch();
         self.collect_fates(&mut worker.movers);
         let budget = self.link.budget(scene.now).min(self.link.can_send() * FILL);
         let (granted, mut spent, mut short) = (budget.min(allowance), 0, false);

@@ -7,6 +7,7 @@ use super::viewer::Viewer;
 use crate::ids::{EntityId, GuestId, PlayerId};
 use crate::input::Inbox;
 use crate::link::{Channel, Dropped, Link};
+use crate::prefetch::prefetch;
 use crate::sync::Traffic;
 use crate::sync::code::header::Stream;
 use crate::time::Time;
@@ -172,8 +173,14 @@ impl Authority {
     pub fn flush(&mut self, now: Time, send: &mut impl FnMut(GuestId, &[u8])) {
         self.end_tick();
         let mut bytes = 0;
-        for (guest, id) in self.guests.iter_mut().zip((0..).map(GuestId)) {
-            let Some(guest) = guest else { continue };
+        for id in (0..self.guests.len() as u32).map(GuestId) {
+            if let Some(later) = self.guest(GuestId(id.0 + 2)) {
+                prefetch(&later.link);
+                later.outbox.prefetch();
+            }
+            let Some(guest) = &mut self.guests[id.0 as usize] else {
+                continue;
+            };
             let mut send = |datagram: &[u8]| {
                 bytes += datagram.len() + OVERHEAD;
                 send(id, datagram);

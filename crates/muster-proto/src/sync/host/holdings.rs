@@ -7,6 +7,7 @@
 use smallvec::SmallVec;
 
 use crate::ids::{Slot, TickNumber};
+use crate::prefetch::prefetch;
 use crate::world::blocks::{Block, Mask};
 
 /// The ticks of the two newest rows that a guest has of an entity.
@@ -127,6 +128,20 @@ impl Holdings {
     #[inline]
     pub fn get_mut(&mut self, block: Block) -> Option<&mut Held> {
         self.blocks.get_mut(block.index())?.as_deref_mut()
+    }
+
+    #[inline]
+    pub fn prefetch(&self, block: Block) {
+        self.get(block).into_iter().for_each(prefetch);
+    }
+
+    /// Starts loading the way to a block.
+    #[inline]
+    pub fn prefetch_index(&self, block: Block) {
+        self.blocks
+            .get(block.index())
+            .into_iter()
+            .for_each(prefetch);
     }
 
     pub fn open(&mut self, block: Block) -> &mut Held {

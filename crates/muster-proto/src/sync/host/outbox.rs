@@ -23,6 +23,14 @@ impl Outbox {
         self.ready += 1;
     }
 
+    #[inline]
+    pub fn prefetch(&self) {
+        self.datagrams
+            .first()
+            .into_iter()
+            .for_each(crate::prefetch::prefetch);
+    }
+
     /// Hands out what is ready, and lets go of the memory that a burst took.
     #[inline]
     pub fn drain(&mut self, mut send: impl FnMut(&[u8])) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Scene;
-use super::cache::{Cache, MAX_RECORD_BITS, RecordId};
+use super::cache::{Cache, MAX_RECORD_BITS, Member, RecordId, Stretch};
 use super::feed::{Feed, Flight, Note, Said};
 use super::outbox::Outbox;
 use super::select::Selection;
@@ -323,7 +323,7 @@ impl Packer<'_> {
     #[inline]
     fn write_changes(
         &mut self,
-        stretches: &mut [super::cache::Stretch],
+        stretches: &mut [Stretch],
         order: u32,
         out: &mut BitWriter,
     ) -> usize {
@@ -334,18 +334,18 @@ impl Packer<'_> {
             let all = stretch.members.start as usize..stretch.members.end as usize;
             let members = &self.cache.members[all.clone()];
             let (first, gap) = (members[0], cursor.gap_bits(members[0].slot, order));
-            let fits = |end: u32| gap + (end - first.start) as usize <= room;
-            let taken = if fits(members[members.len() - 1].end) {
+            let fits = |last: &Member| gap + first.bits_through(last) <= room;
+            let taken = if fits(&members[members.len() - 1]) {
                 members.len()
             } else {
-                members.partition_point(|member| fits(member.end))
+                members.partition_point(fits)
             };
             let Some(last) = members[..taken].last().copied() else {
                 break;
             };
             let mask = stretch.mask & (last.slot.bit() | (last.slot.bit() - 1));
             (room, cursor, count) = (
-                room - gap - (last.end - first.start) as usize,
+                room - gap - first.bits_through(&last),
                 SlotCursor::after(last.slot),
                 count + taken,
             );
@@ -366,13 +366,22 @@ impl Packer<'_> {
             out.number(order.into());
         }
         let mut cursor = SlotCursor::default();
-        for (members, in_run) in self.desk.pieces.drain(..) {
-            let (first, last) = (
-                self.cache.members[members.start],
-                self.cache.members[members.end - 1],
-            );
+        let ends = |cache: &Cache, members: &Range<usize>| {
+            (cache.members[members.start], cache.members[members.end - 1])
+        };
+        for (members, _) in &self.desk.pieces {
+            let (first, last) = ends(self.cache, members);
             cursor.write_gap(first.slot, order, out);
             cursor = SlotCursor::after(last.slot);
+            if members.len() > 1 {
+                out.copy(
+                    self.cache.gap_bits.as_padded(),
+                    first.gap_end as usize..last.gap_end as usize,
+                );
+            }
+        }
+        for (members, in_run) in self.desk.pieces.drain(..) {
+            let (first, last) = ends(self.cache, &members);
             let bits = if in_run {
                 &self.cache.run_bits
             } else {

@@ -230,6 +230,14 @@ impl Publisher {
             for block in (first..first + blocks).map(|block| Block(block as u32)) {
                 for slot in block.slots(due.mask(block)) {
                     let index = slot.index() - first * 64;
+                    if let Some([near, .., far]) = entries.get(index + 4..index + 9) {
+                        near.track.prefetch(0);
+                        near.published.iter().for_each(|track| track.prefetch(0));
+                        far.published
+                            .as_deref()
+                            .into_iter()
+                            .for_each(crate::prefetch::prefetch);
+                    }
                     outcomes[index] = deriver.derive(&mut entries[index], notes[slot.index()], row);
                 }
             }

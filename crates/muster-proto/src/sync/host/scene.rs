@@ -2,6 +2,7 @@
 
 use super::atlas::Atlas;
 use super::feed::Feed;
+use super::holdings::Base;
 use super::publish::{Bulletin, Census};
 use super::viewer::Viewer;
 use crate::ids::{Slot, TickNumber};
@@ -41,6 +42,15 @@ impl Scene<'_> {
             .as_deref()
             .filter(|published| published.len() > 0 && !Self::is_exact(lens))
             .unwrap_or(&entry.track)
+    }
+
+    /// Starts loading the rows of a change, on the guess that the entity changes every tick.
+    #[inline(always)]
+    pub fn prefetch(&self, slot: Slot, lens: Lens, base: Base) {
+        let track = self.track(slot, lens);
+        track.prefetch(0);
+        track.prefetch(self.tick.since(base.tick) as usize);
+        track.prefetch(self.tick.since(base.older) as usize);
     }
 
     /// A living entity as it is sent through `lens`.

@@ -57,12 +57,17 @@ impl Selection {
         }
         self.candidates.clear();
         for (block, mask) in feed.dirty.blocks() {
+            feed.holdings.prefetch(block);
+            cache.prefetch(Slot(block.0 * 64 + mask.trailing_zeros()));
+        }
+        for (block, mask) in feed.dirty.blocks() {
             // Far entities take turns by block, so that guests still share runs.
-            let resting = match (scene.round + u64::from(block.0)).is_multiple_of(2) {
+            let exact = mask & !scene.census.smooth.mask(block);
+            let resting = match exact == 0 || (scene.round + u64::from(block.0)).is_multiple_of(2) {
                 true => 0,
                 false => {
                     feed.sight.far.mask(block)
-                        & !scene.census.smooth.mask(block)
+                        & exact
                         & feed.holdings.get(block).map_or(0, |held| held.told)
                 }
             };
@@ -142,7 +147,7 @@ impl Selection {
                     cache.members[stretch.members.start as usize],
                     cache.members[stretch.members.end as usize - 1],
                 );
-                bits += (last.end - first.start) as usize + ID_BITS;
+                bits += first.bits_through(&last) + ID_BITS;
                 changed |= stretch.mask;
             }
             for slot in block.slots(mask & !changed) {

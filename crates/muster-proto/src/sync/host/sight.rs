@@ -7,7 +7,7 @@ use super::viewer::Viewer;
 use crate::ids::{EntityId, Slot};
 use crate::protocol::{ComponentId, Radii};
 use crate::world::World;
-use crate::world::blocks::SlotSet;
+use crate::world::blocks::{Block, SlotSet};
 
 /// How a sight changed in one round, and room to work that out. A slot whose entity was replaced
 /// has both left and entered.
@@ -208,6 +208,10 @@ impl Sight {
     /// After the eyes have moved, finds every entity that may have come, gone or changed its rate.
     fn survey(&self, scene: &Scene<'_>, radii: Radii, shift: &mut Shift) {
         shift.in_range.clear();
+        for block in (0..scene.world.store.entries.len().div_ceil(64).min(2048)).step_by(8) {
+            self.wanted.prefetch(Block(block as u32));
+            self.far.prefetch(Block(block as u32));
+        }
         let (enter, full_rate) = (radii.enter.powi(2), radii.full_rate.powi(2));
         for &eye in &self.eyes {
             scene

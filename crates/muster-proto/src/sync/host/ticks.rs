@@ -108,12 +108,7 @@ impl Authority {
         self.threads.run(
             self.guests.chunks_mut(share).zip(&mut self.workers),
             |(guests, worker)| {
-                worker.cache.begin(&scene);
-                guests
-                    .iter_mut()
-                    .flatten()
-                    .for_each(|guest| guest.serve(&scene, worker, allowance));
-                worker.cache.end();
+                worker.serve(guests, &scene, allowance);
             },
         );
         self.rounds += 1;
