@@ -96,9 +96,7 @@ pub struct Host {
     /// Skip the lobby
     #[arg(long)]
     pub start: bool,
-    /// Have guests wait for a silent host, where otherwise one of them takes over
-    #[arg(long)]
-    pub no_migration: bool,
+
     #[command(flatten)]
     pub common: Common,
 }
@@ -117,6 +115,9 @@ pub struct Common {
     /// The game's password
     #[arg(long)]
     pub password: Option<String>,
+    /// As host, have guests wait out a silence and not take over; as guest, never take over
+    #[arg(long)]
+    pub no_migration: bool,
     /// Leave cleanly after this long
     #[arg(long, value_name = "N", value_parser = seconds)]
     pub seconds: Option<Duration>,

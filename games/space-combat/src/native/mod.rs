@@ -105,11 +105,7 @@ fn host(cli: &Cli, folder: Folder, arguments: &cli::Host) -> Result<()> {
             Some(name) if !seated => settings.name(name),
             _ => settings,
         };
-        Game::host(
-            folder,
-            &hosting,
-            settings.migration(seated && !arguments.no_migration),
-        )
+        Game::host(folder, &hosting, settings)
     })
 }
 
@@ -127,7 +123,7 @@ fn play(
     let profile = seated
         .then(|| sign_in(common.name.as_deref()))
         .transpose()?;
-    let mut settings = settings_for(profile.as_ref());
+    let mut settings = settings_for(profile.as_ref()).migration(seated && !common.no_migration);
     if let Some(password) = &common.password {
         settings = settings.password(password);
     }

@@ -42,6 +42,7 @@ impl Display {
         ];
         let mut server = Command::new("Xvfb")
             .args(arguments)
+            .stderr(Stdio::null())
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
@@ -86,8 +87,9 @@ impl Player {
     fn sign_in(account: &Account, name: &str) -> Self {
         let display = Display::new();
         let mut command =
-            account.command("menu --log-json --plain --fps 10 --content tests/fixtures");
+            account.command("menu --log-json --plain --fps 6 --content tests/fixtures");
         command
+            .env("USER", "you")
             .env("DISPLAY", &display.name)
             .env("LP_NUM_THREADS", "1");
         let player = Self {
@@ -95,7 +97,7 @@ impl Player {
             display,
         };
         player.send("search --sync --onlyvisible --name ^Space.Combat$ mousemove 640 360 sleep 3");
-        player.send("key --repeat 32 --delay 120 BackSpace");
+        player.send("key --repeat 8 --delay 400 BackSpace");
         player.send(&format!("type {name}"));
         player.photograph("sign-in");
         player.click(SIGN_IN);
@@ -106,7 +108,7 @@ impl Player {
     fn send(&self, script: &str) {
         self.display
             .run("xdotool", &script.split(' ').collect::<Vec<_>>());
-        sleep(Duration::from_millis(600));
+        sleep(Duration::from_millis(800));
     }
 
     fn click(&self, (x, y): (u32, u32)) {
@@ -164,11 +166,12 @@ fn two_windows_play_from_sign_in_to_the_rankings_and_a_third_joins_late() {
     bo.game.expect_about("spawned", "Bo");
 
     // The guest scores with the mouse.
-    bo.send("sleep 1 key n mousedown 1");
+    bo.send("sleep 1 key n");
     bo.photograph("match");
+    bo.send("mousedown 1");
     let kill = ada.game.expect("kill");
-    ada.photograph("watching");
     bo.send("mouseup 1");
+    ada.photograph("watching");
     assert_eq!(
         (&kill["killer"], &kill["victim"]),
         (&"Bo".into(), &"Ada".into())

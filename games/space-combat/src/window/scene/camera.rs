@@ -36,9 +36,9 @@ impl Eye {
     /// Trails a ship, lagging its turns so that the pilot sees it bank.
     pub fn chase(&mut self, body: &Body, radius: f32, dt: f32) {
         let cut = self.position.distance(body.position)
-            > radius * 4.0 + body.velocity.length() * dt + 30.0;
+            > radius * 5.0 + body.velocity.length() * dt + 30.0;
         let catch_up = if cut { 1.0 } else { 1.0 - (-7.0 * dt).exp() };
-        let seat = vec3(0.0, 1.3, 3.7) * radius;
+        let seat = vec3(0.0, 1.3, 4.4) * radius;
         // It looks down just enough to put the place where the shots cross in the middle of the screen.
         let wanted = body.rotation * Quat::from_rotation_x(-seat.y / (CONVERGENCE + seat.z));
         self.rotation = self.rotation.slerp(wanted, catch_up).normalize();

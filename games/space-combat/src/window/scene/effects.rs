@@ -229,18 +229,22 @@ impl Effects {
             vec3(0.55, 0.75, 1.0),
             0.9 * slow,
         );
-        for _ in 0..22 {
-            let velocity = self.dice.in_ball() * radius * 4.0 / slow;
-            let light = FIRE.lerp(vec3(1.0, 0.2, 0.08), self.dice.unit()) * 0.8;
-            let (size, lifetime) = (self.dice.between(1.2, 2.6), self.dice.between(0.7, 1.7));
-            self.emit(
-                Form::Puff,
-                at,
-                velocity,
-                radius * size,
-                light,
-                lifetime * slow,
-            );
+        // Each jet of fire is a row of puffs: large, hot and slow at its root, small and red at its tip.
+        for _ in 0..12 {
+            let jet = self.dice.direction() * radius * self.dice.between(3.0, 7.5) / slow;
+            for along in [0.15, 0.4, 0.6, 0.8, 1.0] {
+                let velocity = jet * along + self.dice.in_ball() * radius * 0.5 / slow;
+                let light = vec3(0.7, 0.45, 0.18).lerp(vec3(0.95, 0.27, 0.07), along);
+                let lifetime = self.dice.between(0.9, 1.7) * slow;
+                self.emit(
+                    Form::Puff,
+                    at,
+                    velocity,
+                    radius * (2.2 - 1.5 * along),
+                    light,
+                    lifetime,
+                );
+            }
         }
         for _ in 0..46 {
             let velocity = self.dice.direction() * radius * self.dice.between(4.0, 16.0) / slow;

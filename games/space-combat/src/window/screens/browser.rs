@@ -201,7 +201,7 @@ fn row(ui: &mut Ui, area: Rect, listing: &Listing) -> bool {
         );
     }
     // A full game stays open to a try, since one of its seats may be this player's own.
-    let label = if listing.free_seats == 0 {
+    let label = if open && listing.free_seats == 0 {
         "Full"
     } else {
         "Join"

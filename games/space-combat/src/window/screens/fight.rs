@@ -65,10 +65,10 @@ impl Fight {
         };
         seat.messages
             .draw(ui, Rect::new(24.0, 18.0, 340.0, 134.0), lifetime);
-        if self.show_network {
+        if self.show_network && !over {
             seat.network.draw(ui, seat.game.session());
         }
-        if self.show_help {
+        if self.show_help && !over {
             help::list(ui, vec2(24.0, 160.0));
         }
         let escape = is_key_pressed(KeyCode::Escape);
@@ -288,18 +288,18 @@ fn rankings(ui: &Ui, picture: &Picture<'_>, round: &Round, roster: &muster::Rost
     let middle = ui.size.x / 2.0;
     ui.text(
         verdict,
-        vec2(middle, 70.0),
+        vec2(middle, 62.0),
         TITLE.coloured(colour).centred(),
     );
-    ui.text(&line, vec2(middle, 124.0), LARGE.centred());
-    scores::board(ui, picture, Some(roster), 160.0);
+    ui.text(&line, vec2(middle, 114.0), LARGE.centred());
+    scores::board(ui, picture, Some(roster), 172.0);
     let left = (RANKINGS_SECONDS - seconds(picture.view.tick().since(round.since)))
         .max(0.0)
         .ceil();
     ui.text(
         &format!("Rematch in {left:.0}"),
-        vec2(middle, ui.size.y - 98.0),
-        BODY.coloured(DIM).centred(),
+        vec2(middle, 144.0),
+        SMALL.centred(),
     );
 }
 

@@ -52,6 +52,7 @@ pub fn frame(shell: &mut Shell, seat: &mut Seat, scene: &mut Scene) -> Wish {
         Rect::new(chat.x + 16.0, chat.y + 12.0, chat.w - 32.0, 140.0),
         f64::INFINITY,
     );
+    seat.chat.focused |= ui.pressed_enter();
     seat.chat_field(
         ui,
         Rect::new(chat.x + 10.0, chat.bottom() - 50.0, chat.w - 20.0, 40.0),

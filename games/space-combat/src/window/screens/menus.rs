@@ -80,7 +80,7 @@ impl Menus {
             Page::Hosting(form) => form.frame(shell),
         };
         match choice {
-            Some(Choice::Enter(game)) => return Visit::open(*game),
+            Some(Choice::Enter(game)) => return Visit::open(*game, self.scene),
             Some(Choice::Quit) => return Screen::Closed,
             Some(Choice::Show(page)) => self.page = page,
             Some(Choice::Problem(problem)) => self.problem = Some(problem),

@@ -12,6 +12,7 @@ mod visit;
 use self::menus::Menus;
 use self::visit::Visit;
 use super::Shell;
+use super::scene::Scene;
 use crate::game::Game;
 
 pub enum Screen {
@@ -23,7 +24,7 @@ pub enum Screen {
 impl Screen {
     pub fn first(shell: &mut Shell, game: Option<Game>) -> Self {
         match game {
-            Some(game) => Visit::open(game),
+            Some(game) => Visit::open(game, Scene::for_menus()),
             None => Menus::at_sign_in(shell),
         }
     }

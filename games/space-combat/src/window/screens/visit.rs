@@ -52,13 +52,14 @@ pub enum Wish {
 
 pub struct Visit {
     seat: Seat,
-    /// The scenery, and the content that it was made for.
-    scene: Option<(Fingerprint, Scene)>,
+    scene: Scene,
+    /// The content that the scenery was made for. Until it has loaded, the menu's scenery stays.
+    made_for: Option<Fingerprint>,
     fight: Option<Fight>,
 }
 
 impl Visit {
-    pub fn open(game: Game) -> Screen {
+    pub fn open(game: Game, scene: Scene) -> Screen {
         let chat = Field::new("Say something", Chat::MAX_LENGTH).focused();
         let seat = Seat {
             game,
@@ -69,7 +70,8 @@ impl Visit {
         };
         Screen::Visit(Box::new(Self {
             seat,
-            scene: None,
+            scene,
+            made_for: None,
             fight: None,
         }))
     }
@@ -104,17 +106,15 @@ impl Visit {
     fn draw(&mut self, shell: &mut Shell) -> Wish {
         let game = &self.seat.game;
         let (status, phase) = (game.session().status(), game.session().phase());
-        let Some(content) = game.content() else {
-            return loading(&mut shell.ui, game);
-        };
-        self.scene
-            .take_if(|(made_for, _)| *made_for != content.fingerprint);
-        let (_, scene) = self
-            .scene
-            .get_or_insert_with(|| (content.fingerprint, Scene::of(content)));
+        if let Some(content) = game.content()
+            && self.made_for.replace(content.fingerprint) != Some(content.fingerprint)
+        {
+            self.scene = Scene::of(content);
+        }
+        let scene = &mut self.scene;
         // A change of host passes through syncing, and the match stays on the screen meanwhile.
         let arrived = matches!(status, Status::Live | Status::HostAway) || self.fight.is_some();
-        let wish = if !arrived {
+        let wish = if !arrived || game.content().is_none() {
             scene.draw_empty(&mut shell.painter, shell.ui.dt);
             loading(&mut shell.ui, game)
         } else if phase == Phase::Lobby {
