@@ -114,6 +114,10 @@ fn condition(ui: &Ui, picture: &Picture<'_>, me: &Contact, controls: &Controls) 
     let ship = picture.content.ship(me.hull.kind);
     let corner = vec2(256.0, ui.size.y - 116.0);
     let (shield, hull) = picture.condition(me);
+    ui.fill(
+        Rect::new(corner.x - 10.0, corner.y - 16.0, 170.0, 110.0),
+        faded(INK, 0.4),
+    );
     let speed = me.body.velocity.length();
     let rows = [
         (

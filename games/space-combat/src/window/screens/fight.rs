@@ -241,7 +241,7 @@ impl Fight {
 
 /// The panel of a pilot with no ship. It gives the place for the choice of the next one.
 fn watching(ui: &Ui, picture: &Picture<'_>) -> Rect {
-    let area = Rect::new(ui.size.x / 2.0 - 240.0, ui.size.y - 148.0, 480.0, 124.0);
+    let area = Rect::new(ui.size.x - 474.0, ui.size.y - 148.0, 450.0, 124.0);
     ui.panel(area);
     let due = picture
         .pilot
