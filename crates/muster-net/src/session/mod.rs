@@ -64,6 +64,7 @@ pub struct Session {
     wire: Wire,
     board: Board,
     errand: Errand,
+    tick_is_open: bool,
     _profile: Option<Profile>,
 }
 
@@ -133,12 +134,14 @@ impl Session {
             wire,
             board: Board::new(sources, !settings.unlisted),
             errand: Errand::None,
+            tick_is_open: false,
             _profile: settings.profile,
         })
     }
 
     /// Takes in what has arrived and does what is due. Call it once a frame. It never blocks.
     pub fn update(&mut self) {
+        self.tick_is_open = false;
         let Self {
             member,
             wire,
@@ -161,6 +164,7 @@ impl Session {
     }
 
     fn sleep(&mut self, at_most: Duration) -> bool {
+        self.tick_is_open = false;
         self.member.flush_if_due(&mut self.wire);
         let until_due = self.member.next_deadline().since(self.wire.0.now());
         self.wire.0.wait(at_most.min(until_due))
@@ -186,7 +190,15 @@ impl Session {
     /// The next tick for the game's rules to run. Call it until it gives `None`, which also sends
     /// all that the frame has made.
     pub fn next_tick(&mut self) -> Option<Tick<'_>> {
-        self.member.next_tick(&mut self.wire)
+        let tick = self.member.next_tick(&mut self.wire);
+        self.tick_is_open = tick.is_some();
+        tick
+    }
+
+    /// The tick that [`next_tick`](Self::next_tick) last gave, until the next call of that, of
+    /// `update` or of `wait`. It is for engines whose rules cannot hold one borrow for a whole tick.
+    pub fn current_tick(&mut self) -> Option<Tick<'_>> {
+        (self.tick_is_open).then(|| self.member.current_tick(&mut self.wire))
     }
 
     /// The host's powers between ticks, if this machine hosts. What it does to the world is sent

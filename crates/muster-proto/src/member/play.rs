@@ -26,6 +26,11 @@ impl Member {
         Some(Tick { member: self, port })
     }
 
+    /// The tick that [`next_tick`](Self::next_tick) gave, which the caller knows to be open still.
+    pub fn current_tick<'a>(&'a mut self, port: &'a mut dyn Port) -> Tick<'a> {
+        Tick { member: self, port }
+    }
+
     /// The host's powers, if this member has them.
     pub fn as_host<'a>(&'a mut self, port: &'a mut dyn Port) -> Option<Host<'a>> {
         match &mut self.side {

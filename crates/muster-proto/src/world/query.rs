@@ -7,7 +7,7 @@ use crate::schema::Replicate;
 use crate::view::Pose;
 
 /// What an entity is spawned with: one component, or a tuple of up to twelve bundles. An `Option`
-/// adds its bundle only if it has one.
+/// adds its bundle only if it has one, and a `Vec<Box<dyn Bundle>>` is chosen at run time.
 #[diagnostic::on_unimplemented(note = "add `#[derive(Replicate)]` to each component")]
 pub trait Bundle {
     #[doc(hidden)]
@@ -55,6 +55,18 @@ impl<B: Bundle> Bundle for Option<B> {
     ) -> Result<(), WorldError> {
         self.as_ref()
             .map_or(Ok(()), |bundle| bundle.add_to(draft, registry, now))
+    }
+}
+
+impl Bundle for Vec<Box<dyn Bundle>> {
+    fn add_to(
+        &self,
+        draft: &mut Draft,
+        registry: &Registry,
+        now: TickNumber,
+    ) -> Result<(), WorldError> {
+        self.iter()
+            .try_for_each(|bundle| bundle.add_to(draft, registry, now))
     }
 }
 

@@ -4,6 +4,7 @@ use std::any::TypeId;
 
 use super::{Pass, Query, Side, VALUES, World};
 use crate::ids::{EntityId, PlayerId, Team, TickNumber};
+use crate::protocol::builtin::Origin;
 use crate::schema::lanes::LaneSource;
 use crate::schema::{Hint, Replicate};
 use crate::view::View;
@@ -132,6 +133,13 @@ impl World {
             Side::Host(_) => id != VALUES && self.store.live(id).is_some(),
             Side::Guest(forecast) => forecast.store.live(id).is_some(),
         }
+    }
+
+    /// On a guest, the id that one of its players' entities has if the guest predicts its spawn.
+    /// An engine keeps its own object with it, when the host's id takes over.
+    pub fn provisional_id(&self, id: EntityId) -> Option<EntityId> {
+        self.forecast()?
+            .provisional_id(self.owner(id)?, self.get::<Origin>(id)?)
     }
 
     /// The entities that this member [`simulates`](Self::simulates) and that have the components
