@@ -1,0 +1,114 @@
+//! Registering the types that a game shares.
+
+use bevy_app::App;
+use bevy_ecs::component::Mutable;
+use bevy_ecs::entity::MapEntities;
+use bevy_ecs::prelude::*;
+use muster::{Delivery, Protocol, Replicate, Sharing};
+
+use crate::link::Link;
+use crate::messages::{self, Deliver, Mapping};
+use crate::mirror::{components, resources};
+use crate::ticks::BeginTick;
+use crate::{Incoming, Inputs, input};
+
+/// Adds types to the protocol. Every member must register the same ones, in any order.
+///
+/// # Panics
+/// Each method panics if [`MusterPlugin`](crate::MusterPlugin) has not been added.
+pub trait AppExt: sealed::Sealed {
+    /// Shares a component of every [`Replicated`](crate::Replicated) entity.
+    fn replicate<C>(&mut self) -> &mut Self
+    where
+        C: Component<Mutability = Mutable> + Replicate + Clone + PartialEq,
+    {
+        self.replicate_with::<C, C>(Sharing::new())
+    }
+
+    /// Shares a component as the type `W`, such as one from another crate. What `W` leaves out is
+    /// reset on every member, the host included.
+    fn replicate_as<C, W>(&mut self) -> &mut Self
+    where
+        C: Component<Mutability = Mutable> + Clone + PartialEq + From<W>,
+        W: Replicate + From<C>,
+    {
+        self.replicate_with::<C, W>(Sharing::new())
+    }
+
+    /// Shares a component as `W`, which may be `C` itself, with a narrower audience or a highest rate.
+    fn replicate_with<C, W>(&mut self, sharing: Sharing) -> &mut Self
+    where
+        C: Component<Mutability = Mutable> + Clone + PartialEq + From<W>,
+        W: Replicate + From<C>,
+    {
+        declare(self.app(), |it| it.component_with::<W>(sharing));
+        components::register::<C, W>(self.app());
+        self
+    }
+
+    /// Draws a shared component between ticks on [`Simulated`](crate::Simulated) entities too, and
+    /// fades out its corrections. A guest does so for all other entities in any case.
+    fn interpolate<C: Component>(&mut self) -> &mut Self {
+        components::interpolate::<C>(self.app());
+        self
+    }
+
+    /// Shares a resource, such as the score. Only the host changes it.
+    fn replicate_resource<R>(&mut self) -> &mut Self
+    where
+        R: Resource<Mutability = Mutable> + Replicate + Clone + PartialEq,
+    {
+        declare(self.app(), Protocol::value::<R>);
+        resources::register::<R>(self.app());
+        self
+    }
+
+    /// Sets the type of a player's input, and adds [`Inputs`] of it.
+    fn add_input<I: Replicate + Default + Send + Sync>(&mut self) -> &mut Self {
+        declare(self.app(), Protocol::input::<I>);
+        (self.app().init_resource::<Inputs<I>>()).add_systems(BeginTick, input::read::<I>);
+        self
+    }
+
+    /// Adds a message for [`Muster::send`](crate::Muster::send), which arrives as an [`Incoming`].
+    fn add_net_message<M>(&mut self, delivery: Delivery) -> &mut Self
+    where
+        M: Replicate + Clone + Send + Sync,
+    {
+        declare(self.app(), |it| it.message_with::<M>(delivery));
+        (self.app().add_message::<Incoming<M>>()).add_systems(Deliver, messages::deliver::<M>);
+        self
+    }
+
+    /// Adds a message that has entity fields.
+    fn add_mapped_net_message<M>(&mut self, delivery: Delivery) -> &mut Self
+    where
+        M: Replicate + MapEntities + Clone + Send + Sync,
+    {
+        let world = self.add_net_message::<M>(delivery).app().world_mut();
+        world.resource_mut::<Mapping>().add::<M>();
+        self
+    }
+}
+
+impl AppExt for App {}
+
+fn declare(app: &mut App, add: impl FnOnce(Protocol) -> Protocol) {
+    let link = app.world_mut().get_non_send_mut::<Link>();
+    link.expect("add `MusterPlugin` before registering the types that it shares")
+        .declare(add);
+}
+
+mod sealed {
+    use bevy_app::App;
+
+    pub trait Sealed {
+        fn app(&mut self) -> &mut App;
+    }
+
+    impl Sealed for App {
+        fn app(&mut self) -> &mut App {
+            self
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Copies one type of component between the two worlds.
+
+use std::any::TypeId;
+use std::collections::HashSet;
+
+use bevy_app::App;
+use bevy_ecs::component::Mutable;
+use bevy_ecs::prelude::*;
+use bevy_ecs::system::{SystemChangeTick, SystemParam};
+use muster::{Replicate, View, WorldError};
+
+use super::{Copying, Mirror, Pass, Values};
+use crate::link::Link;
+use crate::references::{Inward, Outward};
+use crate::{NetEntities, NetId, SessionRole, ShareError, Simulated};
+
+/// The components that an entity is spawned with in the session.
+pub(super) type Parts = Vec<Box<dyn muster::Bundle>>;
+
+type Gather = fn(EntityRef<'_>, &NetEntities, &mut Parts);
+
+/// The registered component types.
+#[derive(Resource, Default)]
+pub(super) struct Kinds {
+    gatherers: Vec<(TypeId, Gather)>,
+    interpolated: HashSet<TypeId>,
+}
+
+impl Kinds {
+    pub fn parts(&self, entity: EntityRef<'_>, entities: &NetEntities) -> Parts {
+        let mut parts = Parts::new();
+        for (_, gather) in &self.gatherers {
+            gather(entity, entities, &mut parts);
+        }
+        parts
+    }
+}
+
+/// A registered component type, by its place in [`Kinds`].
+#[derive(Clone, Copy)]
+struct Kind(u8);
+
+/// The kinds that an entity has in the session. A guest may add a registered component of its own,
+/// as a mesh brings a `Transform`, and that one is not taken away.
+#[derive(Component, Clone, Copy, Default)]
+#[component(clone_behavior = Ignore)]
+pub(super) struct Held([u64; 4]);
+
+impl Held {
+    /// Says whether the kind was held before.
+    #[inline]
+    fn replace(&mut self, kind: Kind, held: bool) -> bool {
+        let (word, bit) = (&mut self.0[usize::from(kind.0 / 64)], 1 << (kind.0 % 64));
+        let was = *word & bit != 0;
+        *word = if held { *word | bit } else { *word & !bit };
+        was
+    }
+}
+
+/// A component that travels as `W`.
+pub(crate) trait Shared<W>: Component<Mutability = Mutable> + Clone + PartialEq {
+    /// Also says whether it names an entity that is not shared.
+    fn to_wire(&self, entities: &NetEntities) -> (W, bool);
+    fn from_wire(wire: W, entities: &NetEntities) -> Self;
+}
+
+impl<C, W> Shared<W> for C
+where
+    C: Component<Mutability = Mutable> + Clone + PartialEq + From<W>,
+    W: From<C>,
+{
+    #[inline]
+    fn to_wire(&self, entities: &NetEntities) -> (W, bool) {
+        let (mut value, mut mapper) = (self.clone(), Outward::new(entities));
+        C::map_entities(&mut value, &mut mapper);
+        (value.into(), mapper.lost)
+    }
+
+    #[inline]
+    fn from_wire(wire: W, entities: &NetEntities) -> Self {
+        let mut value = C::from(wire);
+        C::map_entities(&mut value, &mut Inward(entities));
+        value
+    }
+}
+
+pub(crate) fn register<C: Shared<W>, W: Replicate>(app: &mut App) {
+    let mut kinds = app.world_mut().resource_mut::<Kinds>();
+    let type_id = TypeId::of::<(C, W)>();
+    if kinds.gatherers.iter().any(|(known, _)| *known == type_id) {
+        return;
+    }
+    // A session refuses a protocol with more kinds than fit.
+    let kind = Kind(kinds.gatherers.len() as u8);
+    kinds.gatherers.push((type_id, |entity, entities, parts| {
+        if let Some(component) = entity.get::<C>() {
+            parts.push(Box::new(component.to_wire(entities).0));
+        }
+    }));
+    let system = move |link: NonSendMut<Link>, column: Column<C>| column.copy::<W>(kind, link);
+    app.add_systems(Copying, system.in_set(Values));
+}
+
+pub(crate) fn interpolate<C: Component>(app: &mut App) {
+    let kinds = app.world_mut().get_resource_mut::<Kinds>();
+    let mut kinds = kinds.expect("add `MusterPlugin` before registering the types that it shares");
+    kinds.interpolated.insert(TypeId::of::<C>());
+}
+
+type Edited<C> = (With<Simulated>, Or<(Changed<C>, Added<NetId>)>);
+type Present<C> = (Entity, &'static NetId, &'static mut Held, &'static mut C);
+type Possible<C> = (
+    Entity,
+    &'static NetId,
+    &'static mut Held,
+    Option<&'static mut C>,
+    Has<Simulated>,
+);
+type Queries<'w, 's, C> = (
+    Query<'w, 's, Present<C>, Edited<C>>,
+    Query<'w, 's, Possible<C>>,
+);
+
+/// The component `C` of every shared entity.
+#[derive(SystemParam)]
+struct Column<'w, 's, C: Component<Mutability = Mutable>> {
+    queries: ParamSet<'w, 's, Queries<'w, 's, C>>,
+    removed: RemovedComponents<'w, 's, C>,
+    mirror: Res<'w, Mirror>,
+    kinds: Res<'w, Kinds>,
+    entities: Res<'w, NetEntities>,
+    errors: MessageWriter<'w, ShareError>,
+    now: SystemChangeTick,
+    commands: Commands<'w, 's>,
+}
+
+impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
+    fn copy<W: Replicate>(mut self, kind: Kind, mut link: NonSendMut<Link>)
+    where
+        C: Shared<W>,
+    {
+        let interpolated = self.kinds.interpolated.contains(&TypeId::of::<C>());
+        let is_guest = link.role == SessionRole::Guest;
+        match self.mirror.pass {
+            Pass::Store => _ = link.with_rules(|rules| self.store::<W>(kind, rules)),
+            Pass::Load => _ = link.with_rules(|rules| self.load::<W>(kind, rules.view(), true)),
+            Pass::Restore if interpolated => {
+                link.with_rules(|rules| self.blend::<W>(rules.view()));
+            }
+            Pass::Restore => {}
+            Pass::Draw => {
+                let view = link.mirrored().map(|session| session.view());
+                view.filter(|_| interpolated)
+                    .into_iter()
+                    .for_each(|view| self.blend::<W>(view));
+                view.filter(|_| is_guest)
+                    .into_iter()
+                    .for_each(|view| self.load::<W>(kind, view, false));
+            }
+        }
+        self.removed.clear();
+    }
+
+    fn store<W: Replicate>(&mut self, kind: Kind, rules: &mut muster::World)
+    where
+        C: Shared<W>,
+    {
+        let mut all = self.queries.p1();
+        for entity in self.removed.read() {
+            if let Ok((_, id, mut held, None, true)) = all.get_mut(entity) {
+                held.replace(kind, false);
+                report(&mut self.errors, entity, rules.remove::<W>(id.0));
+            }
+        }
+        let (began, now) = (self.mirror.rules_began, self.now.this_run());
+        for (entity, id, mut held, mut component) in &mut self.queries.p0() {
+            if began.is_some_and(|began| !component.last_changed().is_newer_than(began, now)) {
+                continue;
+            }
+            let (wire, names_unshared) = component.to_wire(&self.entities);
+            held.replace(kind, true);
+            let stored = rules.set(id.0, wire);
+            // The next tick must start from what guests get, or their predictions would drift.
+            if let (Ok(()), false, Some(wire)) = (&stored, names_unshared, rules.get::<W>(id.0)) {
+                *component.bypass_change_detection() = C::from_wire(wire, &self.entities);
+            }
+            report(&mut self.errors, entity, stored);
+        }
+    }
+
+    /// Adds, changes and removes the component, on either the simulated entities or the others.
+    fn load<W: Replicate>(&mut self, kind: Kind, view: View<'_>, simulated: bool)
+    where
+        C: Shared<W>,
+    {
+        for (entity, id, mut held, component, is_simulated) in &mut self.queries.p1() {
+            if is_simulated != simulated {
+                continue;
+            }
+            let Some(wire) = view.get::<Option<W>>(id.0) else {
+                continue;
+            };
+            let was_held = held.replace(kind, wire.is_some());
+            match (wire, component) {
+                (Some(wire), Some(component)) => assign(component, wire, &self.entities),
+                (Some(wire), None) => {
+                    let component = C::from_wire(wire, &self.entities);
+                    self.commands.entity(entity).try_insert(component);
+                }
+                (None, Some(_)) if was_held => _ = self.commands.entity(entity).try_remove::<C>(),
+                (None, _) => {}
+            }
+        }
+    }
+
+    /// Changes only the values that simulated entities already have.
+    fn blend<W: Replicate>(&mut self, view: View<'_>)
+    where
+        C: Shared<W>,
+    {
+        for (_, id, _, component, is_simulated) in &mut self.queries.p1() {
+            if let Some(component) = component.filter(|_| is_simulated)
+                && let Some(wire) = view.get::<W>(id.0)
+            {
+                assign(component, wire, &self.entities);
+            }
+        }
+    }
+}
+
+#[inline]
+fn assign<C: Shared<W>, W>(mut component: Mut<'_, C>, wire: W, entities: &NetEntities) {
+    component.set_if_neq(C::from_wire(wire, entities));
+}
+
+#[inline]
+pub(super) fn report(
+    errors: &mut MessageWriter<ShareError>,
+    entity: Entity,
+    outcome: Result<(), WorldError>,
+) {
+    match outcome {
+        // It went with a player who was kicked in this frame, and Bevy's copy goes in the next.
+        Ok(()) | Err(WorldError::NoEntity(_)) => {}
+        Err(error) => _ = errors.write(ShareError::logged(Some(entity), error)),
+    }
+}
