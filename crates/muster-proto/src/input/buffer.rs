@@ -33,6 +33,16 @@ impl Buffer {
         (self.current, self.stale) = (None, true);
     }
 
+    /// Starts loading the oldest and the newest frame that wait.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.waiting
+            .front()
+            .into_iter()
+            .chain(self.waiting.back())
+            .for_each(crate::prefetch::prefetch);
+    }
+
     /// Takes the frames of the newest packet. `next` is the first tick that has not run.
     #[inline]
     pub fn accept(&mut self, frames: &[Frame], next: TickNumber) {

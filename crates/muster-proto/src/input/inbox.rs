@@ -40,6 +40,12 @@ impl Inbox {
         self.seats.iter().map(|(player, _)| *player)
     }
 
+    /// Starts loading the input that waits.
+    #[inline]
+    pub fn prefetch(&self) {
+        self.seats.iter().for_each(|(_, buffer)| buffer.prefetch());
+    }
+
     pub fn set_away(&mut self, player: PlayerId, away: bool) {
         self.seats
             .iter_mut()

@@ -63,6 +63,10 @@ impl Relations {
         self.keys.extend(new.key.map(|key| (key, id)));
     }
 
+    pub fn has_children(&self) -> bool {
+        !self.children.is_empty()
+    }
+
     pub fn children(&self, parent: EntityId) -> impl Iterator<Item = EntityId> {
         under(&self.children, parent)
     }
@@ -83,7 +87,7 @@ impl Relations {
     pub fn subtree(&self, root: EntityId, out: &mut Vec<EntityId>) {
         let mut next = out.len();
         out.push(root);
-        while let Some(&parent) = out.get(next).filter(|_| !self.children.is_empty()) {
+        while let Some(&parent) = out.get(next).filter(|_| self.has_children()) {
             out.extend(self.children(parent).filter(|&child| child != root));
             next += 1;
         }

@@ -210,13 +210,13 @@ impl Track {
         // There is at most one row a tick, so the row is no older than this, and an entity that
         // changes every tick is found at once.
         let oldest = self.len().checked_sub(1)?;
-        let mut age = (self.stamp(0).tick().since(tick) as usize).min(oldest);
-        if age == 0 {
-            return (self.stamp(0).tick() <= tick).then_some(0);
+        let mut age = self.stamp(0).tick().since(tick) as usize;
+        if age == 0 || age > oldest {
+            return (0..=oldest).find(|&age| self.stamp(age).tick() <= tick);
         }
         let found = self.stamp(age).tick();
-        if found >= tick {
-            return (found == tick).then_some(age);
+        if found == tick {
+            return Some(age);
         }
         while age > 0 && self.stamp(age - 1).tick() <= tick {
             age -= 1;

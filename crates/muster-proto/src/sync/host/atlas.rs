@@ -6,6 +6,7 @@
 
 use super::grid::{Grid, Point, squared_distance};
 use super::publish::Bulletin;
+use super::threads::Threads;
 use crate::ids::{EntityId, Slot};
 use crate::protocol::builtin::Policy;
 use crate::protocol::{ComponentId, Radii, Registry};
@@ -34,6 +35,8 @@ pub(super) struct Atlas {
     pub local: SlotSet,
     pub entities: Grid<Slot>,
     pub eyes: Grid<Watcher>,
+    /// For each thread, the entities that need new anchors.
+    drifted: Vec<Vec<(Slot, Point)>>,
 }
 
 /// The topmost entity above `id`, or `id` itself.
@@ -79,6 +82,7 @@ impl Atlas {
             local,
             entities: Grid::new(cell),
             eyes: Grid::new(cell),
+            drifted: Vec::new(),
         }
     }
 
@@ -95,6 +99,7 @@ impl Atlas {
         &mut self,
         world: &World,
         bulletin: &Bulletin,
+        threads: &Threads,
         mut alert: impl FnMut(Watcher, Slot),
     ) {
         if world.registry.interest.is_none() {
@@ -117,20 +122,40 @@ impl Atlas {
                 );
             }
         }
-        let slack = self.radii.map_or(0.0, |radii| radii.slack.powi(2));
-        for (block, mask) in bulletin.touched.blocks() {
-            for slot in block.slots(mask & self.placed.mask(block)) {
-                if let Some(later) = world.store.entries.get(slot.index() + 8) {
-                    later.track.prefetch(0);
-                }
-                let old = self.anchors[slot.index()].point;
-                if let Some(new) =
-                    locate(world, slot).filter(|&new| squared_distance(old, new) > slack)
-                {
-                    self.shift(slot, old, new, &mut alert);
-                }
-            }
+        let mut drifted = std::mem::take(&mut self.drifted);
+        drifted.resize_with(threads.count(), Vec::new);
+        let moved = || bulletin.touched.shared(&self.placed);
+        let share = moved().count().div_ceil(threads.count());
+        threads.run(drifted.iter_mut().enumerate(), |(index, drifted)| {
+            let slots = moved()
+                .skip(index * share)
+                .take(share)
+                .flat_map(|(block, mask)| block.slots(mask));
+            drifted.extend(slots.filter_map(|slot| Some((slot, self.drift(world, slot)?))));
+        });
+        for (slot, new) in drifted.iter_mut().flat_map(|drifted| drifted.drain(..)) {
+            self.shift(slot, self.anchors[slot.index()].point, new, &mut alert);
         }
+        self.drifted = drifted;
+    }
+
+    /// Where an entity is, if that is too far from its anchor.
+    #[inline]
+    fn drift(&self, world: &World, slot: Slot) -> Option<Point> {
+        if let Some(later) = world.store.entries.get(slot.index() + 8) {
+            later.track.prefetch(0);
+        }
+        let slack = self.radii.map_or(0.0, |radii| radii.slack.powi(2));
+        locate(world, slot)
+            .filter(|&new| squared_distance(self.anchors[slot.index()].point, new) > slack)
+    }
+
+    #[inline]
+    pub fn prefetch(&self, slot: Slot) {
+        self.anchors
+            .get(slot.index())
+            .into_iter()
+            .for_each(crate::prefetch::prefetch);
     }
 
     fn refile(&mut self, world: &World, slot: Slot) {

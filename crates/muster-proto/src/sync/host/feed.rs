@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Scene;
-use super::holdings::{Cohort, Holdings};
+use super::holdings::{Base, Cohort, Holdings};
 use super::queue::Queue;
 use super::sight::{Shift, Sight};
 use super::viewer::Viewer;
@@ -133,7 +133,7 @@ impl Feed {
     /// Starts loading what this feed's share of a round is going to read, while another's runs.
     /// `busy` names the stretches of blocks that have news.
     #[inline]
-    pub fn prefetch(&self, busy: &[Block]) {
+    pub fn prefetch(&self, scene: &Scene<'_>, busy: &[Block]) {
         self.flights
             .front()
             .into_iter()
@@ -145,7 +145,20 @@ impl Feed {
             .take(8)
             .chain(self.notes.back())
             .for_each(prefetch);
-        self.sight.eyes.first().into_iter().for_each(prefetch);
+        if let Some((id, settled)) = self.sight.owned.first().zip(self.settled) {
+            scene.prefetch(
+                id.slot,
+                Lens::OWNER,
+                Base {
+                    tick: settled,
+                    older: settled - 1,
+                },
+            );
+            scene.atlas.prefetch(id.slot);
+        }
+        for note in self.notes.iter().take(16) {
+            self.holdings.prefetch_index(note.block);
+        }
         self.dirty.prefetch_summary();
         self.sight.wanted.prefetch_summary();
         for &block in busy {

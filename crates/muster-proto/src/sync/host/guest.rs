@@ -53,7 +53,7 @@ impl Worker {
                 .get(index + 1)
                 .and_then(|next| next.as_ref()?.view.as_ref())
             {
-                feed.prefetch(&self.busy);
+                feed.prefetch(scene, &self.busy);
             }
             if let Some(guest) = &mut guests[index] {
                 guest.serve(scene, self, allowance);
@@ -138,13 +138,9 @@ impl Guest {
             let (is_view, before) = (feed.stream == Stream::VIEW, feed.bytes);
             if is_view || is_due(feed, scene) {
                 let bytes = granted.saturating_sub(spent + if is_view { reserved } else { 0 });
-                worker.selection.choose(
-                    feed,
-                    scene,
-                    &mut worker.cache,
-                    &worker.shift.owned,
-                    bytes.saturating_mul(8),
-                );
+                worker
+                    .selection
+                    .choose(feed, scene, &mut worker.cache, bytes.saturating_mul(8));
                 let mut packer = Packer {
                     scene,
                     feed,

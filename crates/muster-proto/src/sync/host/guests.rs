@@ -153,6 +153,9 @@ impl Authority {
         let Some(Some(Guest { link, inbox, .. })) = self.guests.get_mut(id.0 as usize) else {
             return Ok(());
         };
+        prefetch(link);
+        prefetch(inbox);
+        inbox.prefetch();
         let result = link.receive(datagram, now, &mut |_, bits| {
             inbox.read(&self.world, self.ticking, bits)
         });

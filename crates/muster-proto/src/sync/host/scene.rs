@@ -19,6 +19,8 @@ pub(super) struct Scene<'a> {
     pub bulletin: &'a Bulletin,
     pub census: &'a Census,
     pub atlas: &'a Atlas,
+    /// Whether any entity may have changed hands since the last round.
+    pub owners_changed: bool,
     pub tick: TickNumber,
     pub horizon: u64,
     /// Counts the times that the world has been sent.

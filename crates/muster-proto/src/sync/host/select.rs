@@ -3,7 +3,7 @@
 use super::Scene;
 use super::cache::{Cache, MAX_RECORD_BITS, Stretch};
 use super::feed::Feed;
-use crate::ids::{EntityId, Slot};
+use crate::ids::Slot;
 use crate::protocol::Lens;
 use crate::sync::code::MAX_ORDER;
 use crate::wire::width;
@@ -32,17 +32,12 @@ pub(super) struct Selection {
 
 impl Selection {
     /// Selects about `budget` bits.
-    pub fn choose(
-        &mut self,
-        feed: &mut Feed,
-        scene: &Scene<'_>,
-        cache: &mut Cache,
-        owned: &[EntityId],
-        budget: usize,
-    ) {
+    pub fn choose(&mut self, feed: &mut Feed, scene: &Scene<'_>, cache: &mut Cache, budget: usize) {
         // The guest checks its prediction against every tick, so these go again until acknowledged.
         self.own.clear();
-        for slot in owned
+        for slot in feed
+            .sight
+            .owned
             .iter()
             .map(|id| id.slot)
             .filter(|&slot| feed.sight.shows(slot))
@@ -58,7 +53,9 @@ impl Selection {
         self.candidates.clear();
         for (block, mask) in feed.dirty.blocks() {
             feed.holdings.prefetch(block);
-            cache.prefetch(Slot(block.0 * 64 + mask.trailing_zeros()));
+            let first = Slot(block.0 * 64 + mask.trailing_zeros());
+            cache.prefetch(first);
+            crate::prefetch::prefetch(&scene.world.store.entries[first.index()]);
         }
         for (block, mask) in feed.dirty.blocks() {
             // Far entities take turns by block, so that guests still share runs.

@@ -1,5 +1,7 @@
 //! Which entities one viewer should hold.
 
+use smallvec::SmallVec;
+
 use super::Scene;
 use super::atlas::{self, root};
 use super::grid::{Point, squared_distance};
@@ -9,18 +11,19 @@ use crate::protocol::{ComponentId, Radii};
 use crate::world::World;
 use crate::world::blocks::{Block, SlotSet};
 
+/// A list of owned entities up to this long is quicker to search than an entity's row is to read.
+const FEW: usize = 16;
+
 /// How a sight changed in one round, and room to work that out. A slot whose entity was replaced
 /// has both left and entered.
 #[derive(Debug, Default)]
 pub(super) struct Shift {
     pub entered: SlotSet,
     pub left: SlotSet,
-    /// The entities that the viewer's players own.
-    pub owned: Vec<EntityId>,
     in_range: SlotSet,
     doubtful: Vec<Slot>,
     family: Vec<EntityId>,
-    eyes: Vec<Point>,
+    eyes: SmallVec<[Point; 1]>,
 }
 
 #[derive(Debug)]
@@ -29,7 +32,9 @@ pub(crate) struct Sight {
     pub(super) wanted: SlotSet,
     /// Wanted entities that are beyond the distance for full rate.
     pub(super) far: SlotSet,
-    pub(super) eyes: Vec<Point>,
+    pub(super) eyes: SmallVec<[Point; 1]>,
+    /// The entities that the viewer's players own.
+    pub(super) owned: SmallVec<[EntityId; 2]>,
     /// Entities that the atlas says may have come or gone.
     pub(super) alerts: Vec<Slot>,
     started: bool,
@@ -41,7 +46,8 @@ impl Sight {
             viewer,
             wanted: SlotSet::default(),
             far: SlotSet::default(),
-            eyes: Vec::new(),
+            eyes: SmallVec::new(),
+            owned: SmallVec::new(),
             alerts: Vec::new(),
             started: false,
         }
@@ -84,13 +90,12 @@ impl Sight {
     pub(super) fn update(&mut self, scene: &Scene<'_>, shift: &mut Shift) {
         shift.entered.clear();
         shift.left.clear();
-        shift.owned.clear();
-        shift.owned.extend(
-            self.viewer
-                .players()
-                .iter()
-                .flat_map(|&player| scene.world.relations.owned_by(player)),
-        );
+        if scene.owners_changed || !self.started {
+            self.owned.clear();
+            let players = self.viewer.players().iter();
+            self.owned
+                .extend(players.flat_map(|&player| scene.world.relations.owned_by(player)));
+        }
         let eyes_moved = self.look(scene, shift);
         let unsettled = if std::mem::replace(&mut self.started, true) {
             &scene.bulletin.restructured
@@ -127,8 +132,7 @@ impl Sight {
         }
         shift.doubtful.append(&mut self.alerts);
         shift.doubtful.extend(
-            shift
-                .owned
+            self.owned
                 .iter()
                 .map(|id| id.slot)
                 .filter(|&slot| !self.wanted.contains(slot)),
@@ -136,7 +140,15 @@ impl Sight {
         if let Some(radii) = scene.atlas.radii.filter(|_| eyes_moved) {
             self.survey(scene, radii, shift);
         }
+        shift
+            .doubtful
+            .iter()
+            .for_each(|&slot| scene.atlas.prefetch(slot));
         while let Some(slot) = shift.doubtful.pop() {
+            if !scene.world.relations.has_children() {
+                self.judge(scene, slot, shift);
+                continue;
+            }
             scene.world.relations.subtree(
                 root(scene.world, scene.world.store.entries[slot.index()].id),
                 &mut shift.family,
@@ -168,7 +180,7 @@ impl Sight {
                 shift.eyes.push(*anchor.unwrap_or(&viewpoint));
                 continue;
             }
-            let owned = shift
+            let owned = self
                 .owned
                 .iter()
                 .filter_map(|&id| Some((id, world.store.live(id)?)));
@@ -238,21 +250,27 @@ impl Sight {
 
     /// Decides about one entity.
     fn judge(&mut self, scene: &Scene<'_>, slot: Slot, shift: &mut Shift) {
-        let (world, id) = (scene.world, scene.world.store.entries[slot.index()].id);
-        let ruled = scene.census.ruled.contains(slot);
-        let root = if ruled { root(world, id) } else { id };
-        let owned = || {
-            scene.census.personal.contains(root.slot)
-                && world
-                    .store
-                    .live(root)
-                    .is_some_and(|row| self.viewer.owns(world, row))
+        // Most entities are judged from the census and the atlas, with no look at their rows.
+        let (world, ruled) = (scene.world, scene.census.ruled.contains(slot));
+        let entry = |slot: Slot| &world.store.entries[slot.index()];
+        let root = if ruled {
+            root(world, entry(slot).id).slot
+        } else {
+            slot
         };
-        let (near, far) = match scene.atlas.radii.zip(scene.atlas.anchor(root.slot)) {
-            Some((radii, anchor)) if scene.atlas.bounded.contains(root.slot) && !owned() => {
+        let owned = || {
+            self.owned.len() <= FEW && self.owned.iter().any(|id| id.slot == root)
+                || self.owned.len() > FEW
+                    && entry(root)
+                        .track
+                        .live()
+                        .is_some_and(|row| self.viewer.owns(world, row))
+        };
+        let (near, far) = match scene.atlas.radii.zip(scene.atlas.anchor(root)) {
+            Some((radii, anchor)) if scene.atlas.bounded.contains(root) && !owned() => {
                 let (distance, reach) = (
                     self.distance(anchor),
-                    if self.wanted.contains(root.slot) {
+                    if self.wanted.contains(root) {
                         radii.leave
                     } else {
                         radii.enter
@@ -267,7 +285,7 @@ impl Sight {
         };
         let shown = near
             && scene.census.alive.contains(slot)
-            && (!ruled || self.viewer.is_admitted(world, id));
+            && (!ruled || self.viewer.is_admitted(world, entry(slot).id));
         if shown != self.wanted.contains(slot) {
             self.wanted.set(slot, shown);
             if shown {

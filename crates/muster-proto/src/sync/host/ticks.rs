@@ -56,7 +56,16 @@ impl Authority {
                 );
             }
         }
-        for guest in self.guests.iter_mut().flatten() {
+        for index in 0..self.guests.len() {
+            if let Some(Some(later)) = self.guests.get(index + 4) {
+                crate::prefetch::prefetch(&later.inbox);
+            }
+            if let Some(Some(next)) = self.guests.get(index + 2) {
+                next.inbox.prefetch();
+            }
+            let Some(guest) = &mut self.guests[index] else {
+                continue;
+            };
             guest
                 .inbox
                 .deliver(world, &guest.link, self.config.max_rewind);
@@ -98,6 +107,7 @@ impl Authority {
             bulletin: &self.publisher.bulletin,
             census: &self.publisher.census,
             atlas: &self.atlas,
+            owners_changed: !self.publisher.bulletin.restructured.is_empty(),
             tick: self.world.now,
             horizon: self.world.registry.horizon(),
             round: self.rounds,
@@ -129,8 +139,11 @@ impl Authority {
                     .for_each(|&eye| _ = self.atlas.eyes.insert(eye, watcher));
             }
         }
-        self.atlas
-            .update(&self.world, &self.publisher.bulletin, |watcher, slot| {
+        self.atlas.update(
+            &self.world,
+            &self.publisher.bulletin,
+            &self.threads,
+            |watcher, slot| {
                 let feed = self
                     .guests
                     .get_mut(watcher as usize)
@@ -138,7 +151,8 @@ impl Authority {
                 feed.map_or(&mut self.local.sight, |feed| &mut feed.sight)
                     .alerts
                     .push(slot);
-            });
+            },
+        );
     }
 
     /// Tells the host's own session of the hand-overs that its players can see.
