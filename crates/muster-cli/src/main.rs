@@ -5,6 +5,7 @@ mod bench;
 mod completions;
 #[cfg(feature = "directory")]
 mod directory;
+mod inspect;
 mod list;
 mod measure;
 mod output;
@@ -24,6 +25,7 @@ enum Command {
     Completions(completions::Args),
     #[cfg(feature = "directory")]
     Directory(Box<directory::Args>),
+    Inspect(inspect::Args),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         Command::Completions(args) => completions::run(&args),
         #[cfg(feature = "directory")]
         Command::Directory(args) => directory::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
     };
     output::finish(result)
 }

@@ -17,6 +17,7 @@ mod invite;
 ))]
 mod page;
 mod profile;
+mod recording;
 mod save;
 #[cfg(all(
     not(target_family = "wasm"),
@@ -43,6 +44,7 @@ pub use muster_proto::sync::{ComponentBytes, PredictionStats, Traffic};
 pub use muster_proto::view::{Change, ChangedSet, View};
 pub use muster_proto::world::{Bundle, HostWorld, Query, Visibility, World, WorldError};
 pub use profile::{Profile, ProfileError};
+pub use recording::Playback;
 pub use save::Save;
 pub use session::{Session, Target};
 pub use settings::Settings;

@@ -251,6 +251,9 @@ impl Drop for Session {
         }
         self.member.leave_at_once(&mut self.wire);
         self.board.withdraw();
+        if let Err(error) = self.stop_recording() {
+            tracing::warn!("the recording is incomplete: {error}");
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Saves and recordings, through the public API, on the simulated network.
 
 mod game;
+mod playback;
+mod recording;
 mod saves;
 mod versions;

@@ -8,10 +8,9 @@ mod convert;
 mod description;
 mod error;
 mod facts;
+pub mod recording;
 mod save;
-#[expect(dead_code, reason = "recordings use the rest")]
 mod stage;
-#[expect(dead_code, reason = "recordings use the rest")]
 mod table;
 mod value;
 

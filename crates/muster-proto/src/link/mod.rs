@@ -12,6 +12,7 @@ mod config;
 mod header;
 mod incoming;
 mod messages;
+mod meter;
 mod outgoing;
 mod receive;
 mod reorder;
@@ -25,6 +26,7 @@ use std::time::Duration;
 
 pub use config::{Budget, LinkConfig};
 pub use messages::{Channel, Delivery, MAX_MESSAGE, MessageId, SendError};
+pub(crate) use meter::Tally;
 pub use stats::LinkStats;
 
 use crate::time::Time;

@@ -28,6 +28,9 @@ impl Link {
             payload: true,
         };
         self.open = Some(self.write_packet(out, layout, now));
+        if let Some(meter) = &mut self.outbox.meter {
+            meter.header(out.len());
+        }
         Some(Sequence(self.outgoing.next()))
     }
 
@@ -35,6 +38,9 @@ impl Link {
     pub fn end_packet(&mut self, out: &BitWriter, now: Time) {
         debug_assert!(out.len() <= DATAGRAM_BITS);
         if let Some(contents) = self.open.take() {
+            if let Some(meter) = &mut self.outbox.meter {
+                meter.payload(out.len());
+            }
             self.record(out, contents, now);
         }
     }
@@ -135,6 +141,9 @@ impl Link {
     }
 
     fn count(&mut self, out: &BitWriter) {
+        if let Some(meter) = &mut self.outbox.meter {
+            meter.end_datagram(out.len());
+        }
         self.totals.packets_sent += 1;
         self.totals.bytes_sent += out.as_bytes().len() as u64;
     }

@@ -13,6 +13,7 @@ use super::port::Outbox;
 use super::signal::{Hello, Name};
 use super::vanished::Vanished;
 use super::{Config, Error, Event, Events, Port, RequestFailure};
+use crate::archive::recording::Recorder;
 use crate::ids::PlayerId;
 use crate::protocol::Registry;
 use crate::roster::{Roster, RosterChange};
@@ -58,6 +59,7 @@ pub(crate) struct Common {
     pub outbox: Outbox,
     pub vanished: Vanished,
     pub dropped_datagrams: u64,
+    pub recorder: Option<Box<Recorder>>,
 }
 
 impl Common {
@@ -100,6 +102,7 @@ impl Common {
             outbox: Outbox::default(),
             vanished: Vanished::default(),
             dropped_datagrams: 0,
+            recorder: None,
             config,
         }
     }

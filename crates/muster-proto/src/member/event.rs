@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Error;
+use crate::archive::FileError;
 use crate::ids::{EntityId, PlayerId};
 use crate::listing::Phase;
 use crate::roster::Departure;
@@ -94,6 +95,8 @@ pub enum Event {
     MessagesLost,
     /// A source of listings is out of order. The game goes on. The text names the cause.
     ListingFailed(String),
+    /// The recording could not go on. What was written opens, and the game goes on.
+    RecordingStopped(FileError),
     /// The session is over for this machine. It is the last event, and does not follow `leave`.
     Closed(Error),
 }

@@ -22,6 +22,7 @@ mod network;
 mod parting;
 mod play;
 mod port;
+mod recording;
 mod register;
 mod report;
 mod signal;
@@ -194,6 +195,7 @@ impl Member {
 
     /// Ends the open tick, if there is one, and sends all that waits.
     pub fn flush(&mut self, port: &mut dyn Port) {
+        self.observe();
         let common = &mut self.common;
         match &mut self.side {
             _ if !common.is_active() => {}

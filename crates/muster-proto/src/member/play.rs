@@ -12,6 +12,7 @@ use crate::view::{Change, View};
 impl Member {
     /// The next tick that is due. With none, the caller should [`flush`](Self::flush).
     pub fn next_tick<'a>(&'a mut self, port: &'a mut dyn Port) -> Option<Tick<'a>> {
+        self.observe();
         let due = self.common.life == Life::Open
             && match &mut self.side {
                 Side::Host(hosting) => hosting.authority.begin_tick(),

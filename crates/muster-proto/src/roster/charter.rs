@@ -10,7 +10,7 @@ use crate::schema::Replicate;
 
 /// Counts a session's changes of host, from 0.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Epoch(u32);
+pub struct Epoch(pub(crate) u32);
 
 impl Epoch {
     /// The epoch as a number.

@@ -7,7 +7,7 @@ use crate::content::{Content, Folder, Loader};
 use crate::options::MatchOptions;
 
 /// The property in which the host gives its content's fingerprint.
-const FINGERPRINT: &str = "content";
+pub(super) const FINGERPRINT: &str = "content";
 
 pub(super) struct Loading {
     folder: Folder,

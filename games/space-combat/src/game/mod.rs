@@ -2,6 +2,7 @@
 
 mod loading;
 mod news;
+mod replay;
 
 use std::collections::VecDeque;
 
@@ -9,6 +10,7 @@ use muster::discovery::Listing;
 use muster::{PlayerId, Session, Settings, Target, To};
 
 pub use news::{News, Who};
+pub use replay::Replay;
 
 use self::loading::Loading;
 use self::news::Reporter;
@@ -41,6 +43,9 @@ pub enum GameError {
     /// The host's properties do not describe a match.
     #[error("the host does not say which scenario it plays")]
     NoScenario,
+    /// A recording ends before its match is described.
+    #[error("the recording holds no match")]
+    EmptyRecording,
 }
 
 /// Who flies the local player's ship.

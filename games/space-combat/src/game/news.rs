@@ -51,6 +51,11 @@ pub enum News {
         /// The line, with no control characters.
         text: String,
     },
+    /// The recording has stopped. The game goes on.
+    Unrecorded {
+        /// What went wrong.
+        reason: String,
+    },
     /// A source of listings is down. The game goes on.
     Unlisted {
         /// What went wrong.
@@ -87,6 +92,7 @@ impl std::fmt::Display for News {
             Self::Destroyed { victim } => write!(f, "{victim} was destroyed"),
             Self::HostChanged(who) => write!(f, "{} is now the host", who.name),
             Self::Chat { name, text } => write!(f, "{name}: {text}"),
+            Self::Unrecorded { reason } => write!(f, "The recording has stopped: {reason}"),
             Self::Unlisted { reason } => write!(f, "Others may not find this game: {reason}"),
         }
     }
@@ -116,6 +122,9 @@ impl Reporter {
             Event::HostChanged { player, name } => News::HostChanged(Who { player, name }),
             Event::PhaseChanged(Phase::Playing) => News::Started,
             Event::PhaseChanged(Phase::Ended) => News::Ended,
+            Event::RecordingStopped(error) => News::Unrecorded {
+                reason: error.to_string(),
+            },
             Event::ListingFailed(reason) => News::Unlisted { reason },
             _ => return None,
         })

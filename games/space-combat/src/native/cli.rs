@@ -62,6 +62,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Watch a recording
+    Replay(Replay),
     /// Validate a scenario and print what it resolves to
     Check {
         /// A scenario's file, or the name of a built-in one
@@ -101,6 +103,18 @@ pub struct Host {
     pub common: Common,
 }
 
+#[derive(Debug, Args)]
+pub struct Replay {
+    /// A file written with --record
+    pub file: PathBuf,
+    /// Open no window, and print the scores at the end of the recording
+    #[arg(long)]
+    pub headless: bool,
+    /// Close the window after this long
+    #[arg(long, value_name = "N", value_parser = seconds)]
+    pub seconds: Option<Duration>,
+}
+
 #[derive(Debug, Default, Args)]
 pub struct Common {
     /// Run with no window. A host without --bot is then a dedicated server, with no player
@@ -118,6 +132,9 @@ pub struct Common {
     /// As host, have guests wait out a silence and not take over; as guest, never take over
     #[arg(long)]
     pub no_migration: bool,
+    /// Record the match, for `replay` and `muster inspect`
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
     /// Leave cleanly after this long
     #[arg(long, value_name = "N", value_parser = seconds)]
     pub seconds: Option<Duration>,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Result, bail};
+use macroquad::window::Conf;
 use muster::discovery::{Listing, Search};
 use muster::{Profile, Settings};
 
@@ -15,7 +16,7 @@ use super::log::{Log, Summary};
 use super::stop::Stop;
 use super::{list, settings_for, sign_in};
 use crate::content::Folder;
-use crate::game::{Game, News};
+use crate::game::{Game, News, Replay};
 use crate::window::{self, Launch, Platform};
 
 pub fn has_display() -> bool {
@@ -64,6 +65,19 @@ impl Desktop {
             autopilot: self.autopilot,
             platform: Box::new(self),
         };
+        Self::open(configuration, window::run(launch))
+    }
+
+    /// Opens the window on a recording, and returns when it closes.
+    pub fn show_replay(self, replay: Replay) -> Result<()> {
+        let configuration = window::configuration(self.smooth);
+        Self::open(configuration, window::replay::run(replay, Box::new(self)))
+    }
+
+    fn open(
+        configuration: Conf,
+        show: impl Future<Output = Result<(), macroquad::Error>> + 'static,
+    ) -> Result<()> {
         let failure = Rc::new(Cell::new(Some(
             "the display refused, or has no OpenGL".to_owned(),
         )));
@@ -77,12 +91,7 @@ impl Desktop {
             panic::set_hook(usual_hook);
             opening.set(true);
             outcome.set(None);
-            outcome.set(
-                window::run(launch)
-                    .await
-                    .err()
-                    .map(|error| error.to_string()),
-            );
+            outcome.set(show.await.err().map(|error| error.to_string()));
         };
         match panic::catch_unwind(AssertUnwindSafe(|| {
             macroquad::Window::from_config(configuration, main)

@@ -37,7 +37,9 @@ pub fn run(mut game: Game, bot: bool, stop: &Stop, log: &Log) -> Result<()> {
             Duration::from_millis(33)
         });
     }
-    Ok(log.write(&Summary::of(&game))?)
+    let recorded = game.session_mut().stop_recording();
+    log.write(&Summary::of(&game))?;
+    Ok(recorded?)
 }
 
 /// With nobody to tick the lobby's box, a player is ready as soon as they have company.

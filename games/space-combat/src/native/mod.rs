@@ -6,6 +6,7 @@ mod desktop;
 mod headless;
 mod list;
 mod log;
+mod replay;
 mod stop;
 
 use std::io::{self, ErrorKind};
@@ -73,6 +74,7 @@ fn run(cli: &Cli) -> Result<()> {
             })
         }
         Some(Command::List { json }) => list::run(*json),
+        Some(Command::Replay(arguments)) => replay::run(cli, folder, arguments),
         Some(Command::Check { scenario }) => {
             let (folder, name) = folder.choose(scenario)?;
             Ok(print(
@@ -127,6 +129,13 @@ fn play(
     if let Some(password) = &common.password {
         settings = settings.password(password);
     }
+    let enter = |folder, settings| {
+        let mut game = enter(folder, settings)?;
+        if let Some(path) = &common.record {
+            game.session_mut().record(path)?;
+        }
+        Ok::<_, GameError>(game)
+    };
     if common.headless {
         let stop = Stop::after(common.seconds)?;
         return headless::run(

@@ -5,6 +5,7 @@ mod director;
 mod gamepad;
 mod helm;
 mod hud;
+pub mod replay;
 mod scene;
 mod screens;
 #[cfg(sound)]

@@ -3,6 +3,7 @@
 mod flight;
 mod harness;
 mod network;
+mod replay;
 mod rounds;
 mod weapons;
 

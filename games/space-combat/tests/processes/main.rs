@@ -4,6 +4,7 @@
 
 mod commands;
 mod process;
+mod recording;
 #[cfg(unix)]
 mod sessions;
 #[cfg(target_os = "linux")]

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::frame::{Frame, Lane, MAX_HEAD_BITS, Part, fragments};
 use super::{BASE_COST, CREDIT, Channel, Delivery, Inbox, MAX_UNREAD, MessageId, SendError, cost};
+use crate::link::meter::Meter;
 use crate::link::{Fate, LinkConfig};
 use crate::time::Time;
 use crate::wire::BitWriter;
@@ -24,6 +25,7 @@ pub struct Outbox {
     in_flight: VecDeque<Piece>,
     max_queued: usize,
     streams: Box<[Stream; 3]>,
+    pub(in crate::link) meter: Option<Box<Meter>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +95,7 @@ impl Outbox {
             in_flight: VecDeque::new(),
             max_queued: config.max_queued,
             streams: Box::new(Channel::ALL.map(stream)),
+            meter: None,
         }
     }
 
@@ -182,8 +185,12 @@ impl Outbox {
             while let Some((part, bytes)) = stream.peek(queue)
                 && out.len() + MAX_HEAD_BITS + part.range().len() * 8 <= limit
             {
+                let start = out.len();
                 Frame::Part(part).write(channel, out);
                 out.bytes(&bytes[part.range()]);
+                if let Some(meter) = &mut self.meter {
+                    meter.frame(channel, bytes, start, out.len());
+                }
                 if let Some(index) = stream.advance(queue) {
                     (self.in_flight).push_back(Piece::Part(channel, index, part.index));
                 }

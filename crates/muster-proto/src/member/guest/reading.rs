@@ -120,6 +120,7 @@ fn take_parcel(common: &mut Common, bytes: Vec<u8>) {
                 .message(kind)
                 .is_some_and(|info| info.reply.is_none()) =>
         {
+            common.note_mail(&parcel);
             common
                 .inbox
                 .push(Letter::from_host(parcel), common.clock.awake);

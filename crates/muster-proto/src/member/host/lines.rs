@@ -107,6 +107,7 @@ impl Hosting {
 
     /// Takes a seat's line away, with all that waited for it.
     pub(super) fn take_line(&mut self, id: SeatId) -> (Option<ConnectionId>, Option<Link>) {
+        self.retire_meter(id);
         let connection = self.seats.connect(id, None);
         let line = self.seats.get_mut(id).and_then(|seat| {
             seat.held = Held::default();

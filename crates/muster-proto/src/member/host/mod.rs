@@ -8,6 +8,7 @@ mod handle;
 mod heirs;
 mod lines;
 mod lobby;
+mod meters;
 mod post;
 mod rivals;
 mod saving;
@@ -25,6 +26,7 @@ use super::control::FromHost;
 use super::register::{Register, RegisterChange};
 use super::signal::{Farewell, encode};
 use super::{Awake, Endpoint, GuestStats, Port};
+use crate::archive::recording::Reading;
 use crate::connection::{Address, ConnectionId};
 use crate::ids::{PlayerId, TickNumber};
 use crate::roster::{Departure, PlayerState, RosterChange};
@@ -48,6 +50,8 @@ pub(crate) struct Hosting {
     dismissals: VecDeque<Dismissal>,
     estranged: Vec<Estranged>,
     stragglers: Vec<Straggler>,
+    /// Of links that have gone, for the recorder.
+    last_readings: Vec<Reading>,
     /// The revision of the roster at which the ready check was last judged.
     judged: Option<u64>,
     heirs_are_stale: bool,
@@ -71,6 +75,7 @@ impl Hosting {
             dismissals: VecDeque::new(),
             estranged: Vec::new(),
             stragglers: Vec::new(),
+            last_readings: Vec::new(),
             judged: None,
             heirs_are_stale: true,
             next_review: now,

@@ -98,6 +98,7 @@ impl Hosting {
         let now = common.clock.awake;
         let Some(to) = to.filter(|to| *to != To::Host) else {
             let link = Some(line.token);
+            common.note_mail(&parcel);
             common.inbox.push(
                 Letter {
                     parcel,
@@ -150,11 +151,14 @@ impl Hosting {
                     false => self.overflow(common, id),
                     true => {}
                 }
+                common.note_mail(&mail.parcel);
             }
             To::Host | To::Player(_) => {
-                return keep(common, account, &mail).then_some(()).ok_or(full);
+                keep(common, account, &mail).then_some(()).ok_or(full)?;
+                common.note_mail(&mail.parcel);
             }
             To::Team(_) | To::Viewers(_) | To::Everyone => {
+                common.note_mail(&mail.parcel);
                 let mut reached = Vec::new();
                 self.spread(common, account, to, &mail, &mut reached);
                 if let To::Viewers(entity) = to {

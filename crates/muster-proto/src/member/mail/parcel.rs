@@ -39,6 +39,14 @@ pub(crate) enum Header {
 }
 
 impl Header {
+    /// The number of the type of the message or request that begins with a header.
+    pub fn kind_in(bytes: &[u8]) -> Option<u16> {
+        match Self::read(&mut BitReader::new(bytes)) {
+            Self::Message { kind, .. } | Self::Request { kind, .. } => Some(kind.0),
+            Self::Reply(_) | Self::Declined(_) => None,
+        }
+    }
+
     fn write(self, out: &mut BitWriter) {
         let mut form = |form, numbers: &[u64]| {
             out.bits(form, 2);

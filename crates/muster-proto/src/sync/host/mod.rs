@@ -102,7 +102,8 @@ impl Authority {
         config: SyncConfig,
         now: Time,
     ) -> Self {
-        let world = inherit::from_copy(saved, saved.now, highest, config.max_entities);
+        // Sweeping the owners takes a tick, and the rules go on with the one after the saved one.
+        let world = inherit::from_copy(saved, saved.now - 1, highest, config.max_entities);
         Self::with_world(world, config, now)
     }
 

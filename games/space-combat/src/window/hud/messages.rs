@@ -23,6 +23,7 @@ impl Messages {
             News::Chat { .. } => TEXT,
             News::Joined(_) | News::Left(_) => DIM,
             News::Back(_) => GOOD,
+            News::Unrecorded { .. } => DANGER,
             News::Away(_) | News::HostChanged(_) | News::Unlisted { .. } => WARNING,
             _ => return,
         };

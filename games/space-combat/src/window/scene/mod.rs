@@ -163,6 +163,11 @@ impl Scene {
         painter.finish();
     }
 
+    /// Drops the sparks and trails of the last frames, after a jump in time.
+    pub fn forget_effects(&mut self) {
+        self.effects = Effects::new();
+    }
+
     /// What made a sound in the last frame of the match, and where.
     #[cfg(sound)]
     pub fn cues(&self) -> &[(Cue, Vec3)] {

@@ -1,0 +1,75 @@
+//! A recorded match of bots plays back as its host had it.
+
+use std::collections::BTreeMap;
+
+use muster::View;
+use space_combat::game::{Helm, Replay};
+use space_combat::rules::*;
+
+use crate::ADA;
+use crate::harness::Match;
+
+/// Every entity, with each of its components as bytes.
+fn contents(view: View<'_>) -> Vec<String> {
+    macro_rules! all {
+        ($id:expr, $($ty:ty),*) => {
+            [$(view.get::<$ty>($id).map(|it| muster::__private::to_bytes(&it).unwrap())),*]
+        };
+    }
+    let entities = view.iter::<()>().map(|(id, ())| {
+        let components = all!(
+            id, Pilot, Score, Respawn, Obituary, Hull, Body, Health, Drive, Spin, Selector,
+            Thruster, Gun, Magazine, Projectile, Course, Beam, Mind
+        );
+        format!(
+            "{id} {:?} {:?} {components:?}",
+            view.parent(id),
+            view.owner(id)
+        )
+    });
+    entities
+        .chain([format!("{:?}", view.value::<Round>())])
+        .collect()
+}
+
+#[test]
+fn a_match_of_bots_replays_to_the_hosts_world_at_every_tick() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("match.rec");
+    let mut game = Match::host("skirmish", |hosting| hosting.options.bots = 6);
+    game.members[ADA].game.session_mut().record(&path).unwrap();
+    game.join("Bo");
+    game.members
+        .iter_mut()
+        .for_each(|member| member.helm = Helm::Automatic);
+    let mut truth = BTreeMap::new();
+    for _ in 0..20 * 60 {
+        game.run(0.016);
+        let host = game.members[ADA].game.session_mut().as_host().unwrap();
+        // Between ticks the host's world is that of the last, and of what has happened since.
+        truth
+            .entry(host.tick() - 1)
+            .or_insert_with(|| contents(host.view()));
+    }
+    game.members[ADA]
+        .game
+        .session_mut()
+        .stop_recording()
+        .unwrap();
+
+    let mut playback = Replay::open(game.folder.clone(), &path).unwrap().playback;
+    let (mut ticks, mut shots) = (0, 0);
+    while playback.step() {
+        assert_eq!(
+            contents(playback.latest()),
+            truth[&playback.latest().tick()]
+        );
+        ticks += 1;
+        shots += playback.latest().iter::<Projectile>().count();
+    }
+    assert!(ticks > 590 && shots > 0, "{ticks} ticks and {shots} shots");
+    for (&tick, world) in truth.iter().skip(1).rev().step_by(13) {
+        assert!(playback.seek_tick(tick));
+        assert_eq!(contents(playback.latest()), *world);
+    }
+}
