@@ -209,7 +209,9 @@ fn a_beam_dies_with_its_owner() {
         it.truth(ADA).unwrap().health.hit_by.is_some()
     });
     duel.members[ADA].controls().tap = true;
-    duel.until("Bo dies", |it| it.truth(BO).is_none());
+    duel.until("Bo dies", |it| {
+        !it.members[ADA].game.session().latest().contains(bo)
+    });
     duel.members[ADA].controls().tap = false;
     let burnt = duel.truth(ADA).unwrap().health.shield_when_hit;
     duel.watch(1.0, |it| {
