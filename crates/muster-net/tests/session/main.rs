@@ -10,6 +10,7 @@ mod migration;
 mod partitions;
 mod presence;
 mod quick;
+mod readme;
 mod refusals;
 mod requests;
 mod sockets;
