@@ -121,7 +121,7 @@ impl Stage {
                 true
             }
             Fault::Join | Fault::Rogue | Fault::Restart => false,
-            Fault::Stranger => self.pester(victim),
+            Fault::Stranger => self.add_stranger(victim),
             Fault::Leave | Fault::Kick | Fault::Crash => {
                 self.remove_guest(fault, victim, host, storm)
             }

@@ -1,11 +1,19 @@
 //! Datagrams that no honest member would send.
 
 use fastrand::Rng;
-use muster::transport::{MAX_DATAGRAM, Transport, TransportEvent};
+use muster::transport::{MAX_DATAGRAM, Transport};
 
 use super::check::Checked;
 use super::recipe::{one_in, pick};
 use super::stage::Stage;
+use crate::{Machine, MachineId, SimTransport};
+
+/// A connection with no session behind it.
+pub struct Stranger {
+    pub machine: Machine,
+    transport: SimTransport,
+    victim: MachineId,
+}
 
 /// `bytes`, damaged in one of the ways that find faults in a decoder.
 fn mangle(mut bytes: Vec<u8>, rng: &mut Rng) -> Vec<u8> {
@@ -32,6 +40,7 @@ impl Stage {
     /// A frame in which some datagrams from and to each rogue are forged. A forgery comes ahead of
     /// its original when the link has any delay, and so is taken for it.
     pub fn frame_with_forgeries(&mut self) -> Checked {
+        self.make_noise();
         let rogues = self.actors.iter().filter(|actor| actor.is_rogue);
         let rogues: Vec<_> = rogues.map(|actor| actor.profile.machine.id()).collect();
         if rogues.is_empty() {
@@ -51,37 +60,33 @@ impl Stage {
         Ok(())
     }
 
-    /// Connects to a member, skips the handshake, sends noise and vanishes.
-    pub fn pester(&mut self, victim: usize) -> bool {
+    /// Has a stranger dial a member. It skips the handshake, and sends noise until the storm ends.
+    pub fn add_stranger(&mut self, victim: usize) -> bool {
         let machine = self.new_profile().machine;
         let mut transport = machine.transport();
-        let victim = &mut self.actors[victim];
-        let is_running = victim.paused_until <= self.context.now;
-        let target = victim.profile.machine.clone();
-        let mut is_open = false;
-        if is_running && transport.connect(&target.address(), None).is_ok() {
-            self.network.advance(std::time::Duration::from_millis(5));
-            victim.session.update();
-            transport
-                .receive(&mut |event| is_open |= matches!(event, TransportEvent::Connected { .. }));
+        let victim = &self.actors[victim].profile.machine;
+        let has_dialled = transport.connect(&victim.address(), None).is_ok();
+        self.strangers.push(Stranger {
+            machine,
+            transport,
+            victim: victim.id(),
+        });
+        has_dialled
+    }
+
+    fn make_noise(&mut self) {
+        let Some(index) = self.context.rng.choice(0..self.strangers.len()) else {
+            return;
+        };
+        let (stranger, rng) = (&mut self.strangers[index], &mut self.context.rng);
+        stranger.transport.receive(&mut |_| {});
+        let mut noise = vec![0; pick(rng, &[0, 1, 2, 40, 200])];
+        rng.fill(&mut noise);
+        // Small odd numbers start the datagrams of a handshake.
+        noise.iter_mut().take(1).for_each(|kind| *kind %= 32);
+        let (from, noise) = (stranger.machine.id(), mangle(noise, rng));
+        if self.network.inject(from, stranger.victim, &noise) {
+            self.count("hostile_datagram");
         }
-        let mut has_landed = false;
-        for _ in 0..12 {
-            let rng = &mut self.context.rng;
-            let mut noise = vec![0; pick(rng, &[0, 1, 2, 40, 200])];
-            rng.fill(&mut noise);
-            // Small odd numbers start the datagrams of a handshake.
-            noise.first_mut().into_iter().for_each(|kind| *kind %= 32);
-            if (self.network).inject(machine.id(), target.id(), &mangle(noise, rng)) {
-                self.count("hostile_datagram");
-                has_landed = true;
-            }
-        }
-        if !is_open {
-            machine.crash();
-        }
-        drop(transport);
-        self.spare_machines.push(machine);
-        has_landed
     }
 }

@@ -116,6 +116,8 @@ impl Stage {
         self.context.tell(format_args!("CALM"));
         self.context.is_lively = false;
         self.network.set_conditions(self.calm_weather());
+        let strangers = self.strangers.drain(..);
+        (self.spare_machines).extend(strangers.map(|stranger| stranger.machine));
         while let Some(rogue) = self.actors.iter().position(|actor| actor.is_rogue) {
             let machine = self.crash(rogue).machine;
             self.spare_machines.push(machine);

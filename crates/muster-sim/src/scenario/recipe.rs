@@ -85,7 +85,6 @@ impl Recipe {
             0 => 0,
             bits => (1_u64 << bits) - rng.u64(..200),
         };
-        let migration = rng.bool();
         Self {
             tick_rate,
             send_rate: tick_rate / pick(rng, &[1, 1, 1, 2, 5]),
@@ -105,10 +104,9 @@ impl Recipe {
             threads: if one_in(rng, 25) { 2 } else { 1 },
             prediction: !one_in(rng, 4),
             first_numbers: (near_wrap(rng), near_wrap(rng)),
-            migration,
+            migration: rng.bool(),
             heirs: rng.usize(1..=3),
-            // Two sides that have let each other's seats go are two games, each with its host.
-            holds_seats_briefly: !migration && one_in(rng, 4),
+            holds_seats_briefly: one_in(rng, 8),
             starts_quick: one_in(rng, 8),
             faults: Fault::ALL.into_iter().filter(|_| rng.bool()).collect(),
         }

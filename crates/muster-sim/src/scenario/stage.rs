@@ -9,6 +9,7 @@ use muster::{Protocol, Session, Status};
 
 use super::actor::{Actor, Profile};
 use super::check::{Checked, Chronicle, Identity, Promise};
+use super::hostile::Stranger;
 use super::recipe::{Recipe, one_in};
 use crate::{Machine, Network};
 
@@ -55,6 +56,7 @@ pub struct Stage {
     pub actors: Vec<Actor>,
     /// Those who crashed, and may start again.
     pub crashed: Vec<Profile>,
+    pub strangers: Vec<Stranger>,
     pub spare_machines: Vec<Machine>,
     counts: BTreeMap<&'static str, u64>,
     protocol: Protocol,
@@ -86,6 +88,7 @@ impl Stage {
             soak,
             actors: Vec::new(),
             crashed: Vec::new(),
+            strangers: Vec::new(),
             spare_machines: Vec::new(),
             counts: BTreeMap::new(),
             processes: 0,
