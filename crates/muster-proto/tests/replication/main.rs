@@ -10,6 +10,7 @@ mod hostile;
 mod input;
 mod interest;
 mod prediction;
+mod reports;
 mod smooth;
 mod types;
 mod values;
