@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use muster::{EntityId, Interest, Protocol, Replicate, Session, Settings, Status, World};
+use muster::{EntityId, Interest, Protocol, Replicate, Session, Status, World};
 use muster_sim::{Conditions, Network};
 
 const TICK: Duration = Duration::from_nanos(33_333_334);
@@ -45,7 +45,8 @@ impl Game {
         let network = Network::new(1);
         network.set_conditions(conditions);
         let machine = network.machine();
-        let host = Session::host(&protocol, machine.settings().player("Host"));
+        // A listing is made anew once a second, apart from any tick, in case an address has changed.
+        let host = Session::host(&protocol, machine.settings().player("Host").listed(false));
         let mut sessions = vec![host.unwrap()];
         for name in ["Ada", "Grace", "Edsger"] {
             let settings = network.machine().settings().player(name);
@@ -84,7 +85,9 @@ impl Game {
                         let (ship, Stick(push)) =
                             (tick.owned_by(player).next(), tick.input(player));
                         let fly = |body: &mut Body| body.position[0] += f32::from(push);
-                        ship.map(|ship| tick.modify(ship, fly).unwrap());
+                        if let Some(ship) = ship {
+                            tick.modify(ship, fly).unwrap();
+                        }
                     }
                     if tick.as_host().is_some() {
                         orbit(&mut tick, &self.planets);

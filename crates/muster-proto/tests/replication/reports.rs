@@ -114,3 +114,53 @@ fn a_child_spawned_as_its_parent_and_the_eyes_jump_together_is_seen() {
     game.run(10);
     assert!(game.guests[0].follower.latest().contains(turret));
 }
+
+#[test]
+fn a_child_put_under_a_far_entity_of_ones_own_is_seen() {
+    let interest = Interest::by(|body: &Body| body.position).radius(100.0, 120.0);
+    let mut game = Game::new(&protocol().interest(interest), 1);
+    let player = game.player(0);
+    let ship = game.world().spawn_for(player, at(2000.0)).unwrap();
+    let mine = game.world().spawn(at(2000.0)).unwrap();
+    game.world().set_viewpoint(player, Some([0.0; 3])).unwrap();
+    game.run(10);
+    game.world().set_parent(mine, Some(ship)).unwrap();
+    game.run(10);
+    assert!(game.guests[0].follower.latest().contains(mine));
+}
+
+#[test]
+fn a_large_child_on_its_way_does_not_come_back_from_its_old_parents_despawn() {
+    let mut game = Game::new(&protocol(), 1);
+    game.guests[0].link(100, 0.0);
+    let carrier = game.world().spawn(Health(1)).unwrap();
+    let barge = game.world().spawn_under(carrier, Health(2)).unwrap();
+    game.run(10);
+    let mut changes = game.guests[0].changes();
+    game.world().set(barge, Cargo(vec![1; 5000])).unwrap();
+    game.world().set_parent(barge, None).unwrap();
+    game.lose(0, 2);
+    game.world().despawn(barge);
+    game.world().despawn(carrier);
+    for _ in 0..60 {
+        game.run(1);
+        changes.extend(game.guests[0].changes());
+    }
+    changes.retain(
+        |change| matches!(*change, Change::Spawned(id) | Change::Despawned(id) if id == barge),
+    );
+    assert_eq!(changes, [Change::Spawned(barge), Change::Despawned(barge)]);
+}
+
+#[test]
+fn two_heirs_of_one_world_give_new_entities_different_ids() {
+    let mut game = Game::new(&protocol(), 2);
+    (0..2).for_each(|heir| game.host.set_heir(game.guests[heir].id, true));
+    game.run(30);
+    let [first, second] = [0, 1].map(|heir| {
+        let follower = &mut game.guests[heir].follower;
+        let mut host = Authority::inherit(follower, game.config, game.now).unwrap();
+        host.world_mut().spawn(Health(1)).unwrap()
+    });
+    assert_ne!(first, second);
+}

@@ -71,7 +71,12 @@ impl Actor {
 
     /// One turn of the game's loop.
     pub fn frame(&mut self, context: &mut Context) -> Checked {
+        let was_synced = matches!(self.session.status(), Status::Live | Status::HostAway);
         self.session.update();
+        // A world is dropped when the next host answers, and the event waits for that host's roster.
+        if was_synced && matches!(self.session.status(), Status::Connecting | Status::Syncing) {
+            self.witness.change_host();
+        }
         self.read_events(context)?;
         match self.session.as_host() {
             None => (self.snapshot, self.viewpoints) = (None, Viewpoints::new()),

@@ -40,6 +40,11 @@ impl Fault {
         ]
     };
 
+    fn takes_a_member(self) -> bool {
+        use Fault::{Crash, HostCrash, HostLeave, Kick, Leave};
+        matches!(self, Leave | Kick | Crash | HostCrash | HostLeave)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::BadLink => "bad_link",
@@ -129,6 +134,7 @@ impl Stage {
             _ => self.disturb(fault, victim, storm),
         };
         if happened {
+            self.has_lost_member |= fault.takes_a_member();
             self.count(fault.name());
             (self.context).tell(format_args!("FAULT {} ({identity})", fault.name()));
         }

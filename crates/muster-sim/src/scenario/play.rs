@@ -12,6 +12,10 @@ use crate::Conditions;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// How long they must then go on agreeing, which also lets heirs catch up.
 const STEADY: Duration = Duration::from_secs(1);
+/// Until a silent heir has been replaced, the game may not survive its host.
+const REPLACING_AN_HEIR: Duration = Duration::from_secs(6);
+/// An heir's copy gets a share of a short budget, and so trails its view.
+const FEEDING_AN_HEIR: Duration = Duration::from_secs(3);
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 /// Longer than any view lags behind its host.
 const MEMORY: Duration = Duration::from_secs(120);
@@ -135,6 +139,9 @@ impl Stage {
         let pauses = self.actors.iter().map(|actor| actor.paused_until);
         let resumed = pauses.fold(self.context.now, Duration::max);
         self.run_for(resumed - self.context.now)?;
+        if std::mem::take(&mut self.has_lost_member) && self.context.recipe.migration {
+            self.run_for(REPLACING_AN_HEIR)?;
+        }
         loop {
             self.run_for(CHECK_INTERVAL)?;
             if self.actors.is_empty() && self.context.recipe.holds_seats_briefly {
@@ -194,7 +201,10 @@ impl Stage {
         match fault {
             // Every process stops for ten minutes.
             Fault::Pause => self.network.advance(Duration::from_secs(600)),
-            Fault::HostCrash => drop(self.crash(host)),
+            Fault::HostCrash => {
+                self.run_for(FEEDING_AN_HEIR)?;
+                self.crash(host);
+            }
             _ => {
                 let leaver = &mut self.actors[if fault == Fault::Leave { guest } else { host }];
                 leaver.leave(&mut self.context);

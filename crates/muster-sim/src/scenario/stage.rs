@@ -13,6 +13,8 @@ use super::hostile::Stranger;
 use super::recipe::{Recipe, one_in};
 use crate::{Machine, Network};
 
+const RESTING_MACHINES: usize = 32;
+
 pub type Narrator = Box<dyn FnMut(&str)>;
 
 /// What every actor's frame reads and adds to.
@@ -56,6 +58,8 @@ pub struct Stage {
     pub actors: Vec<Actor>,
     /// Those who crashed, and may start again.
     pub crashed: Vec<Profile>,
+    /// Whether a member who may have been an heir has gone since everyone last agreed.
+    pub has_lost_member: bool,
     pub strangers: Vec<Stranger>,
     pub spare_machines: Vec<Machine>,
     counts: BTreeMap<&'static str, u64>,
@@ -88,6 +92,7 @@ impl Stage {
             soak,
             actors: Vec::new(),
             crashed: Vec::new(),
+            has_lost_member: false,
             strangers: Vec::new(),
             spare_machines: Vec::new(),
             counts: BTreeMap::new(),
@@ -114,7 +119,10 @@ impl Stage {
 
     pub fn new_profile(&mut self) -> Profile {
         let rng = &mut self.context.rng;
-        let machine = self.spare_machines.pop().unwrap_or_else(|| {
+        // Others hold connections to a machine's last process for a while, so it rests first.
+        let is_rested = self.spare_machines.len() > RESTING_MACHINES;
+        let rested = is_rested.then(|| self.spare_machines.remove(0));
+        let machine = rested.unwrap_or_else(|| {
             let machine = self.network.machine();
             machine.skip_clock(Duration::from_millis(rng.u64(..1 << 32)));
             machine.set_clock_rate(1.0 + (rng.f64() - 0.5) / 500.0);

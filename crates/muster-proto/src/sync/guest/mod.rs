@@ -260,7 +260,7 @@ impl Follower {
         self.streams.former = None;
     }
 
-    /// The whole world, its tick, and the highest generation seen in it.
+    /// The whole world, its tick, and a generation that none seen in it exceeds.
     pub(super) fn legacy(&self) -> Option<(&World, TickNumber, Generation)> {
         let (legacy, view) = (
             self.streams
@@ -270,10 +270,17 @@ impl Follower {
                 .or(self.streams.former.as_ref())?,
             &self.streams.view,
         );
+        // Two heirs may inherit the same world, and must not give the same ids to new entities.
+        let player = self
+            .seats
+            .seats
+            .first()
+            .map_or(0, |seat| seat.player.number());
+        let highest = legacy.highest.max(view.highest).0;
         Some((
             &legacy.world,
             legacy.newest().max(view.newest()),
-            legacy.highest.max(view.highest),
+            Generation(highest.wrapping_add((player % 64) << 10)),
         ))
     }
 

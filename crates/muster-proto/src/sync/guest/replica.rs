@@ -375,7 +375,8 @@ impl Replica {
                 .collect::<Vec<_>>(),
         );
         for &id in living.iter().filter(|_| !keep) {
-            self.remove(id, tick, true);
+            // The next host may well have it too.
+            self.remove(id, tick, false);
         }
         self.in_use = TickNumber(u64::MAX);
         self.bury_ghosts();

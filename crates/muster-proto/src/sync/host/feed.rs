@@ -305,11 +305,13 @@ impl Feed {
             if self.holdings.is_leaving(pin.child) {
                 self.strays.insert(pin.child);
             }
-            self.holdings.is_told(pin.child)
-                && self
-                    .holdings
-                    .base(pin.child)
-                    .is_none_or(|base| base.tick < pin.tick)
+            // A parcel that arrived after the old parent's removal would bring the child back.
+            self.posted.contains(pin.child)
+                || self.holdings.is_told(pin.child)
+                    && self
+                        .holdings
+                        .base(pin.child)
+                        .is_none_or(|base| base.tick < pin.tick)
         });
         if self.missing_count > 0 {
             self.count_missing(scene.tick);

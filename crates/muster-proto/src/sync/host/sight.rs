@@ -131,12 +131,14 @@ impl Sight {
                 .for_each(|slot| self.judge(scene, slot, shift));
         }
         shift.doubtful.append(&mut self.alerts);
-        shift.doubtful.extend(
-            self.owned
-                .iter()
-                .map(|id| id.slot)
-                .filter(|&slot| !self.wanted.contains(slot)),
-        );
+        // What the viewer owns is shown however far it is, so nobody is alerted to its new children.
+        let relations = &scene.world.relations;
+        let may_adopt = relations.has_children() && !scene.bulletin.restructured.is_empty();
+        let is_doubtful = |&&id: &&EntityId| {
+            !self.wanted.contains(id.slot) || may_adopt && relations.children(id).next().is_some()
+        };
+        let doubtful = self.owned.iter().filter(is_doubtful);
+        shift.doubtful.extend(doubtful.map(|id| id.slot));
         if let Some(radii) = scene.atlas.radii.filter(|_| eyes_moved) {
             self.survey(scene, radii, shift);
         }
