@@ -16,9 +16,9 @@ use crate::protocol::builtin::Policy;
 use crate::world::blocks::SlotSet;
 
 /// The wait of an entity at the eye, where one at the mean distance waits 1.
-const NEAREST_WAIT: f64 = 0.002;
+const NEAREST_WAIT: f64 = 0.005;
 /// The wait of an entity that has no place.
-const UNPLACED_WAIT: f64 = 0.01;
+const UNPLACED_WAIT: f64 = 0.02;
 /// A creation waits this share of what a change would.
 const CREATION_SHARE: f64 = 1.0 / 16.0;
 
@@ -68,7 +68,7 @@ impl Queue {
                 .live()
                 .and_then(|row| world.shapes.read::<Policy>(row, ComponentId::POLICY));
             let wait = if distance.is_finite() {
-                NEAREST_WAIT + (f64::from(distance) / mean).min(2.0).powi(3)
+                NEAREST_WAIT + (f64::from(distance) / mean).min(4.0).powi(2)
             } else {
                 UNPLACED_WAIT
             };
