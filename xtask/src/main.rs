@@ -6,6 +6,7 @@ mod emulate;
 mod firmware;
 mod shell;
 mod std_source;
+mod web;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,8 @@ enum Task {
     Emulate,
     /// Build Rift for the Arduboy, as target/firmware/rift.hex.
     Firmware,
+    /// Build Space Combat as a static page.
+    Web(web::Args),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +34,7 @@ fn main() -> ExitCode {
         Task::Cross => cross::run(),
         Task::Emulate => emulate::run(),
         Task::Firmware => firmware::build().map(drop),
+        Task::Web(args) => web::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

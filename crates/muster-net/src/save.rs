@@ -128,10 +128,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
             file.set_permissions(old.permissions())?;
         }
         file.write_all(bytes)?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&draft, &path)
+        file.sync_all()
     });
+    let written = written.and_then(|()| fs::rename(&draft, &path));
     match written {
         // Not every system can open a folder, and the save is whole either way.
         Ok(()) => drop(File::open(folder).and_then(|folder| folder.sync_all())),

@@ -10,4 +10,6 @@ pub mod game;
 pub mod native;
 pub mod options;
 pub mod rules;
+#[cfg(target_family = "wasm")]
+pub mod web;
 pub mod window;

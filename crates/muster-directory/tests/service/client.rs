@@ -128,7 +128,10 @@ fn an_heir_keeps_the_code_of_an_unlisted_game(store: Store) {
 
 fn of_two_quick_players_one_hosts_and_the_other_waits_for_it(store: Store) {
     let directory = Fixture::new(store);
-    let filter = Filter::new().protocol_hash(0xaa).free_seats(1);
+    let filter = Filter::new()
+        .protocol_hash(0xaa)
+        .free_seats(1)
+        .without_password();
     let [mut first, mut second] = [(); 2].map(|()| Game::at(&directory.url()));
     first.source.search_for_seats(&filter, 4);
     first.run_until("it is told to host", |game| game.source.is_settled());

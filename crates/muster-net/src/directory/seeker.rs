@@ -70,7 +70,9 @@ impl Seeker {
     }
 
     pub fn search_for_seats(&mut self, filter: &Filter, max_players: u16) {
-        let can_match = filter.protocol_hash.is_some() && filter.code.is_none();
+        // Matches are made between strangers who need seats. Anyone else gets a plain search.
+        let is_stranger = filter.without_password && filter.code.is_none();
+        let can_match = is_stranger && filter.free_seats > 0 && filter.protocol_hash.is_some();
         self.task.insert(Task::new(filter)).quick = can_match.then(|| Quick {
             filter: convert::query(filter),
             max_players,

@@ -42,23 +42,28 @@ impl Endpoint {
     /// Keeps every signal that carries an endpoint within one datagram.
     const MAX_BYTES: usize = 768;
 
-    /// An endpoint with as many of `addresses`, best first, as it can carry.
+    /// An endpoint with as many of `addresses`, best first, as it can carry. Each transport's
+    /// first address gets its room before any transport's second.
     pub fn new(
         addresses: impl IntoIterator<Item = Address>,
         fingerprint: Option<Fingerprint>,
     ) -> Self {
-        let mut kept: Vec<Address> = Vec::new();
+        let all: Vec<Address> = addresses.into_iter().collect();
+        let mut places: Vec<usize> = (0..all.len()).collect();
+        places.sort_by_key(|&at| all[..at].iter().any(|it| it.scheme() == all[at].scheme()));
+        let mut kept: Vec<usize> = Vec::new();
         let mut room = Self::MAX_BYTES;
-        for address in addresses {
-            let len = address.as_str().len();
+        for at in places {
+            let len = all[at].as_str().len();
             let fits = kept.len() < Self::MAX_ADDRESSES && len <= room.min(Address::MAX_LEN);
-            if fits && !kept.contains(&address) {
+            if fits && !all[..at].contains(&all[at]) {
                 room -= len;
-                kept.push(address);
+                kept.push(at);
             }
         }
+        kept.sort_unstable();
         Self {
-            addresses: kept,
+            addresses: kept.into_iter().map(|at| all[at].clone()).collect(),
             fingerprint,
         }
     }
@@ -142,5 +147,18 @@ impl Outbox {
                 Order::Close(connection) => port.close(connection),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_interfaces_do_not_crowd_out_another_transport() {
+        let native = (1..20).map(|n| Address::new(format!("10.0.0.{n}:7777")));
+        let endpoint = Endpoint::new(native.chain(["iroh://key".into()]), None);
+        let kept: Vec<_> = endpoint.addresses().iter().map(Address::as_str).collect();
+        assert_eq!(kept[6..], ["10.0.0.7:7777", "iroh://key"]);
     }
 }

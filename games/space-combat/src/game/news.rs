@@ -15,6 +15,10 @@ pub enum News {
     Listening {
         /// Where it accepts players.
         address: String,
+        /// Its join code, by which a directory or the local network finds it.
+        code: String,
+        /// Its invite, which needs neither.
+        invite: String,
     },
     /// A player has a seat. Those already there are announced too.
     Joined(Who),
@@ -80,7 +84,9 @@ fn as_number<S: Serializer>(player: &PlayerId, serializer: S) -> Result<S::Ok, S
 impl std::fmt::Display for News {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Listening { address } => write!(f, "Hosting on {address}"),
+            Self::Listening { address, code, .. } => {
+                write!(f, "Hosting on {address}, with the join code {code}")
+            }
             Self::Joined(who) => write!(f, "{} joined", who.name),
             Self::Away(who) => write!(f, "{} is away", who.name),
             Self::Back(who) => write!(f, "{} is back", who.name),
@@ -114,6 +120,8 @@ impl Reporter {
             }
             Event::Hosting => News::Listening {
                 address: session.address()?.to_string(),
+                code: session.join_code()?.to_string(),
+                invite: session.invite()?.to_string(),
             },
             Event::Joined { player, name } => News::Joined(Who { player, name }),
             Event::Away { player, name } => News::Away(Who { player, name }),

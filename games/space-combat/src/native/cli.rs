@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
+use super::internet::Internet;
 use crate::options::{MAX_BOTS, USUAL_SCENARIO};
 
 /// A dogfight in space for people and bots.
@@ -25,6 +26,8 @@ pub struct Cli {
     /// Draw without anti-aliasing, for slow graphics
     #[arg(long, global = true)]
     pub plain: bool,
+    #[command(flatten)]
+    pub internet: Internet,
 }
 
 #[derive(Debug, Subcommand)]
@@ -48,7 +51,7 @@ pub enum Command {
     Host(Host),
     /// Join a game
     Join {
-        /// The host's address, or an invite code
+        /// The host's address, an invite code, or a join code
         #[arg(value_name = "ADDR")]
         address: String,
         #[command(flatten)]

@@ -12,9 +12,10 @@ use muster::discovery::{Listing, Search};
 use muster::{Profile, Settings};
 
 use super::cli::{Cli, Common};
-use super::log::{Log, Summary};
+use super::internet::Internet;
+use super::log::{Log, Summary, note};
 use super::stop::Stop;
-use super::{list, settings_for, sign_in};
+use super::{settings_for, sign_in};
 use crate::content::Folder;
 use crate::game::{Game, News, Replay};
 use crate::window::{self, Launch, Platform};
@@ -26,6 +27,7 @@ pub fn has_display() -> bool {
 
 pub struct Desktop {
     profile: Option<Profile>,
+    internet: Internet,
     search: Option<Search>,
     /// Only with `--log-json`.
     log: Option<Log>,
@@ -41,6 +43,7 @@ impl Desktop {
     pub fn new(cli: &Cli, common: &Common) -> Result<Self> {
         Ok(Self {
             profile: None,
+            internet: cli.internet.clone(),
             search: None,
             log: common.log_json.then(|| Log::new(true)),
             stop: Stop::after(common.seconds)?,
@@ -127,11 +130,22 @@ impl Platform for Desktop {
 
     fn settings(&mut self) -> Settings {
         self.search = None;
-        settings_for(self.profile.as_ref())
+        let local = || settings_for(self.profile.as_ref());
+        self.internet.extend(local(), None).unwrap_or_else(|error| {
+            note(format_args!("warning: {error}"));
+            local()
+        })
     }
 
     fn listings(&mut self) -> (Vec<Listing>, Option<String>) {
-        let search = self.search.get_or_insert_with(list::search);
+        let search = match self
+            .search
+            .take()
+            .map_or_else(|| self.internet.search(), Ok)
+        {
+            Ok(search) => self.search.insert(search),
+            Err(error) => return (Vec::new(), Some(error.to_string())),
+        };
         let problem = search.update().err().map(|error| error.to_string());
         (search.listings().to_vec(), problem)
     }

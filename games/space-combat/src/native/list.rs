@@ -1,30 +1,25 @@
-//! Lists the games on this network.
+//! Lists the games on this network, and in any directory.
 
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use muster::discovery::{Filter, Listing, Search};
+use muster::discovery::{JoinCode, Listing, Search};
 use serde_json::json;
 
 use super::log::{note, print};
 use super::stop::Stop;
 use crate::options::MatchOptions;
-use crate::rules::{GAME, is_compatible};
+use crate::rules::is_compatible;
 
-pub fn search() -> Search {
-    Search::lan(Filter::new().game(GAME))
-}
-
-pub fn run(json: bool) -> Result<()> {
+pub fn run(mut search: Search, json: bool) -> Result<()> {
     let stop = Stop::after(None)?;
-    let mut search = search();
     while !search.is_settled() && !stop.is_due() {
         search.update()?;
         thread::sleep(Duration::from_millis(10));
     }
     if search.listings().is_empty() {
-        note("No games found on this network.");
+        note("No games found.");
     }
     for listing in search.listings() {
         print(if json {
@@ -51,6 +46,7 @@ fn as_json(listing: &Listing) -> String {
         "name": listing.name,
         "host": listing.host,
         "address": address(listing),
+        "code": JoinCode::of(listing.session).to_string(),
         "players": listing.players,
         "max_players": listing.max_players,
         "state": listing.state.to_string(),
@@ -81,7 +77,8 @@ fn as_text(listing: &Listing) -> String {
         ..
     } = listing;
     format!(
-        "{name:<24} {title:<16} {players:>2} of {max_players:<3} {state:<8} {}{remark}",
+        "{name:<24} {title:<16} {players:>2} of {max_players:<3} {state:<8} {}  {}{remark}",
+        JoinCode::of(listing.session),
         address(listing)
     )
 }

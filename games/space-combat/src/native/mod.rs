@@ -4,6 +4,7 @@ mod cli;
 mod demo;
 mod desktop;
 mod headless;
+mod internet;
 mod list;
 mod log;
 mod replay;
@@ -42,6 +43,8 @@ fn run(cli: &Cli) -> Result<()> {
         .as_deref()
         .map_or(Ok(Folder::built_in()), Folder::at)?;
     let menu = |log_json| {
+        // A wrong flag is reported before the window opens.
+        drop(cli.internet.extend(Settings::new(), None)?);
         Desktop::new(
             cli,
             &Common {
@@ -73,8 +76,8 @@ fn run(cli: &Cli) -> Result<()> {
                 Game::quick(folder, &hosting, settings)
             })
         }
-        Some(Command::List { json }) => list::run(*json),
         Some(Command::Replay(arguments)) => replay::run(cli, folder, arguments),
+        Some(Command::List { json }) => list::run(cli.internet.search()?, *json),
         Some(Command::Check { scenario }) => {
             let (folder, name) = folder.choose(scenario)?;
             Ok(print(
@@ -125,7 +128,12 @@ fn play(
     let profile = seated
         .then(|| sign_in(common.name.as_deref()))
         .transpose()?;
-    let mut settings = settings_for(profile.as_ref()).migration(seated && !common.no_migration);
+    let settings = settings_for(profile.as_ref()).migration(seated && !common.no_migration);
+    let ip = match &cli.command {
+        Some(Command::Host(host)) => host.bind.map(|(ip, _)| ip),
+        _ => None,
+    };
+    let mut settings = cli.internet.extend(settings, ip)?;
     if let Some(password) = &common.password {
         settings = settings.password(password);
     }

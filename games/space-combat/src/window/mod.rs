@@ -45,6 +45,9 @@ pub trait Platform {
     /// Something happened in the game.
     fn hear(&mut self, _news: &News) {}
 
+    /// The game has been updated for this frame.
+    fn watch(&mut self, _game: &Game) {}
+
     /// The player is about to leave `game`.
     fn leaving(&mut self, _game: &Game) {}
 

@@ -30,7 +30,8 @@ struct Certificate {
 impl Certificate {
     fn new(turn_starts: SystemTime) -> Result<Self, Failure> {
         let start = rcgen::date_time_ymd(1970, 1, 1) + turn_starts.duration_since(UNIX_EPOCH)?;
-        let mut parameters = rcgen::CertificateParams::default();
+        // Nobody checks the name, but Chromium refuses a certificate that has no extension.
+        let mut parameters = rcgen::CertificateParams::new(["muster.invalid".into()])?;
         (parameters.not_before, parameters.not_after) = (start - MARGIN, start + TURN + MARGIN);
         let secret = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         let der = parameters.self_signed(&secret)?.der().clone();

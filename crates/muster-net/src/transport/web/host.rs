@@ -144,10 +144,12 @@ impl WebTransport {
         let places = if let Some(advertised) = &self.config.advertised {
             vec![advertised.clone()]
         } else if local.ip().is_unspecified() {
-            let interfaces = Permitted::from_env().interfaces().unwrap_or_default();
-            let of_family = (interfaces.iter()).filter(|it| it.ip.is_ipv4() == local.is_ipv4());
+            let mut interfaces = Permitted::from_env().interfaces().unwrap_or_default();
+            interfaces.retain(|it| it.ip.is_ipv4() == local.is_ipv4());
+            // These addresses are long, so loopback, which is last, is given only if it is alone.
+            interfaces.truncate(interfaces.partition_point(|it| !it.ip.is_loopback()).max(1));
             let place = |ip| SocketAddr::new(ip, local.port()).to_string();
-            of_family.map(|it| place(it.ip)).collect()
+            interfaces.iter().map(|it| place(it.ip)).collect()
         } else {
             vec![local.to_string()]
         };

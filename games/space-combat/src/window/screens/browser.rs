@@ -27,7 +27,7 @@ pub struct Browser {
 impl Browser {
     pub fn new() -> Self {
         Self {
-            address: Field::new("Address or invite code", 400),
+            address: Field::new("Address or invite code", 4000),
             password: Field::password("Password, if any"),
             first_row: 0,
             remark: None,

@@ -90,6 +90,7 @@ impl Visit {
             shell.platform.hear(&news);
             self.seat.messages.hear(&news);
         }
+        shell.platform.watch(&self.seat.game);
         self.seat.network.sample(self.seat.game.session());
         if outcome.is_ok() && self.draw(shell) == Wish::Stay {
             return Screen::Visit(self);

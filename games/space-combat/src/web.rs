@@ -1,0 +1,133 @@
+//! The front end in a browser, which lists a directory's games and joins one.
+
+use macroquad::time::get_time;
+use muster::discovery::{Directory, Filter, Listing, Search};
+use muster::transport::{Time, WebTransport};
+use muster::{Profile, Settings};
+use serde_json::json;
+use wasm_bindgen::prelude::wasm_bindgen;
+
+use crate::content::Folder;
+use crate::game::{Game, News, own_ship};
+use crate::rules::GAME;
+use crate::window::{self, Launch, Platform};
+
+const USUAL_NAME: &str = "Pilot";
+
+// The object that web/page.js defines.
+#[wasm_bindgen(js_namespace = page)]
+extern "C" {
+    fn directory() -> String;
+    fn invitation() -> Option<String>;
+    fn name() -> Option<String>;
+    #[wasm_bindgen(js_name = rememberName)]
+    fn remember_name(name: &str);
+    fn secret() -> Vec<u8>;
+    fn report(json: &str);
+    fn fail(cause: &str);
+}
+
+/// Opens the game on the page's canvas, and returns while the browser runs its frames.
+pub fn main() {
+    macroquad::Window::from_config(window::configuration(true), async {
+        std::panic::set_hook(Box::new(|panic| fail(&panic.to_string())));
+        if let Err(error) = play().await {
+            fail(&error.to_string());
+        }
+    });
+}
+
+async fn play() -> Result<(), Box<dyn std::error::Error>> {
+    let secret = secret()
+        .try_into()
+        .map_err(|_| "this tab's key is damaged: open a new tab")?;
+    let mut page = Page {
+        profile: Profile::new(name().unwrap_or_else(|| USUAL_NAME.into()), secret),
+        search: None,
+        reported_at: 0.0,
+    };
+    let folder = Folder::built_in();
+    let join = |target| Game::join(folder.clone(), target, page.settings());
+    let game = invitation().map(join).transpose()?;
+    Ok(window::run(Launch {
+        folder,
+        game,
+        autopilot: false,
+        platform: Box::new(page),
+    })
+    .await?)
+}
+
+struct Page {
+    profile: Profile,
+    search: Option<Search>,
+    reported_at: f64,
+}
+
+impl Platform for Page {
+    fn remembered_name(&mut self) -> Result<String, String> {
+        Ok(self.profile.name().to_owned())
+    }
+
+    fn sign_in(&mut self, name: &str) -> Result<(), String> {
+        remember_name(name);
+        self.profile = Profile::new(name, self.profile.secret());
+        Ok(())
+    }
+
+    fn settings(&mut self) -> Settings {
+        self.search = None;
+        let settings = Settings::new()
+            .profile(&self.profile)
+            .transport(WebTransport::new());
+        // An invite needs no directory, and `listings` shows what is wrong with its URL.
+        Directory::new(&directory())
+            .into_iter()
+            .fold(settings, Settings::listings)
+    }
+
+    fn listings(&mut self) -> (Vec<Listing>, Option<String>) {
+        let search = match &mut self.search {
+            Some(search) => search,
+            none => match Directory::new(&directory()) {
+                Ok(source) => none.insert(Search::new(Filter::new().game(GAME)).source(source)),
+                Err(error) => return (Vec::new(), Some(error.to_string())),
+            },
+        };
+        let problem = search.update_at(Time::at(std::time::Duration::from_secs_f64(get_time())));
+        let takes_browsers = |game: &&Listing| {
+            game.addresses
+                .iter()
+                .any(|it| it.scheme() == Some("webtransport"))
+        };
+        let listings = search.listings().iter().filter(takes_browsers).cloned();
+        (
+            listings.collect(),
+            problem.err().map(|error| error.to_string()),
+        )
+    }
+
+    fn can_host(&self) -> bool {
+        false
+    }
+
+    fn hear(&mut self, news: &News) {
+        report(&json!(news).to_string());
+    }
+
+    /// Once a second, tells the page where the host says that the player's ship is.
+    fn watch(&mut self, game: &Game) {
+        let session = game.session();
+        if get_time() - self.reported_at >= 1.0
+            && let Some(player) = session.player()
+            && let Some(ship) = own_ship(&session.latest(), player)
+        {
+            self.reported_at = get_time();
+            let (position, speed) = (ship.body.position.to_array(), ship.body.velocity.length());
+            report(
+                &json!({ "event": "ship", "player": player.number(), "position": position, "speed": speed })
+                    .to_string(),
+            );
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! `cargo xtask web`: builds Space Combat as a static page.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::{shell, std_source};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The directory whose games the page lists [default: the page's own origin]
+    #[arg(long, value_name = "URL")]
+    directory: Option<String>,
+    /// Where to write the page [default: target/web]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let metadata = [
+        "metadata",
+        "--format-version=1",
+        "--filter-platform",
+        TARGET,
+    ];
+    let metadata: Value = serde_json::from_str(&shell::output(shell::cargo().args(metadata))?)?;
+    let target = metadata["target_directory"].as_str();
+    let target = Path::new(target.context("Cargo named no target folder")?);
+    let out = std::path::absolute(args.out.clone().unwrap_or_else(|| target.join("web")))?;
+    fs::create_dir_all(&out).with_context(|| format!("cannot make {}", out.display()))?;
+
+    shell::run(wasm_build()?.args(["--profile", "wasm", "--package", "space-combat"]))?;
+    let mut bindgen = shell::cargo();
+    bindgen.args(["run", "--profile", "suite", "--package", "xtask"]);
+    bindgen.args(["--features", "bindgen", "--bin", "bindgen", "--"]);
+    shell::run(
+        bindgen
+            .arg(target.join(TARGET).join("wasm/space-combat.wasm"))
+            .arg(&out),
+    )?;
+
+    let page = shell::root().join("games/space-combat/web");
+    let loader = package_folder(&metadata, "miniquad")?.join("js/gl.js");
+    for source in [page.join("index.html"), page.join("page.js"), loader] {
+        let copy = out.join(source.file_name().unwrap_or_default());
+        fs::copy(&source, copy).with_context(|| format!("cannot copy {}", source.display()))?;
+    }
+    let settings = format!(
+        "export default {};\n",
+        json!({ "directory": args.directory })
+    );
+    fs::write(out.join("settings.js"), settings).context("cannot write settings.js")?;
+    println!("{}", out.display());
+    Ok(())
+}
+
+/// Uses the target's standard library if it is installed, and otherwise compiles one.
+fn wasm_build() -> Result<Command> {
+    let print = ["--print", "target-libdir", "--target", TARGET];
+    let library = shell::output(Command::new("rustc").args(print))?;
+    if !Path::new(library.trim()).is_dir() {
+        return std_source::cargo("build", TARGET, "std,panic_abort");
+    }
+    let mut build = shell::cargo();
+    build.args(["build", "--target", TARGET]);
+    Ok(build)
+}
+
+fn package_folder<'a>(metadata: &'a Value, name: &str) -> Result<&'a Path> {
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let package = packages.find(|package| package["name"] == name);
+    let manifest = package.and_then(|package| package["manifest_path"].as_str());
+    (manifest.and_then(|path| Path::new(path).parent()))
+        .with_context(|| format!("the workspace does not depend on {name}"))
+}
