@@ -85,10 +85,12 @@ impl Chronicle {
                         last_tick: world.tick,
                     });
                 }
-                let (mut shown_to, mut kept_from) = (viewers, 0);
-                for (bit, sight) in sights.iter().filter(|_| audience != Audience::Everyone) {
-                    if !sight.is_among(audience, record) {
-                        (shown_to, kept_from) = (shown_to & !bit, kept_from | bit);
+                let is_open = audience == Audience::Everyone;
+                let (mut shown_to, mut kept_from) = (if is_open { viewers } else { 0 }, 0);
+                for (bit, sight) in sights.iter().filter(|_| !is_open) {
+                    match sight.is_among(audience, record) {
+                        true => shown_to |= bit & viewers,
+                        false => kept_from |= bit,
                     }
                 }
                 if let Some(spell) = spells.last_mut() {
