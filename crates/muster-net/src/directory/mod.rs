@@ -21,7 +21,7 @@ use seeker::Seeker;
 /// Requests run beside the game's loop, and a game that is running does not depend on them.
 /// In a browser it only searches.
 ///
-/// ```
+/// ```no_run
 /// use muster::discovery::{Directory, Filter, Search};
 ///
 /// let directory = Directory::new("https://games.example.com")?;
