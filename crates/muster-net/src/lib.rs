@@ -36,7 +36,8 @@
 //! | Describe the game's types | [`Replicate`](trait@Replicate), [`Protocol`], [`Sharing`], [`Interest`] |
 //! | Host, join and leave | [`Session`], [`Settings`], [`Event`], [`Roster`] |
 //! | Write rules | [`Tick`], [`World`], [`Host`], [`HostWorld`] |
-//! | Draw | [`View`], [`Change`] |
+//! | Predict | [`Prediction`], [`Rewindable`] |
+//! | Draw | [`View`], [`Change`], [`Effect`] |
 //! | Talk | [`Session::send`], [`Session::request`] |
 //! | Find games | [`discovery`], [`Invite`], [`Profile`] |
 //! | Save and replay | [`Save`], [`Playback`] |
@@ -55,10 +56,10 @@ pub mod transport;
 pub use discovery::invite::{Invite, InviteError};
 pub use muster_proto::{
     Applicant, Audience, Budget, Bundle, Change, ChangedSet, CodecError, ComponentBytes, Delivery,
-    Departure, EntityId, Epoch, Error, Event, FileError, FileProblem, GuestStats, Host, HostWorld,
-    Interest, LinkStats, Phase, Player, PlayerId, PlayerKey, PredictionStats, ProfileError,
+    Departure, Effect, EffectId, EntityId, Epoch, Error, Event, FileError, FileProblem, GuestStats, Host, HostWorld,
+    Interest, LinkStats, Phase, Player, PlayerId, PlayerKey, Prediction, PredictionStats, ProfileError,
     Properties, Property, PropertyError, Protocol, ProtocolError, Query, Received, ReceivedRequest,
-    Refusal, Replicate, ReplyTo, Request, RequestFailure, RequestId, Role, Roster, SessionId,
+    Refusal, Replicate, ReplyTo, Request, RequestFailure, RequestId, Rewindable, Role, Roster, SessionId,
     Sharing, Start, Stats, Status, Team, Tick, TickNumber, To, Traffic, View, Visibility, World,
     WorldError,
 };

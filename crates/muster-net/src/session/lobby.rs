@@ -33,7 +33,8 @@ impl Session {
         self.roster().phase()
     }
 
-    /// The time left until a ready check starts the match.
+    /// The time left until a ready check starts the match. A guest's ends a little early, so that
+    /// what its players do then reaches the host in the match's first tick.
     pub fn countdown(&self) -> Option<Duration> {
         self.member.session.countdown()
     }

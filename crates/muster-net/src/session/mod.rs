@@ -21,7 +21,7 @@ pub use settings::Settings;
 pub use target::Target;
 
 use crate::storage::HeldSeatFile;
-use crate::{Change, Error, Event, Host, PlayerId, Profile, Protocol, Replicate, Tick, View};
+use crate::{Change, Effect, Error, Event, Host, PlayerId, Profile, Protocol, Replicate, Tick, View};
 use discovery_set::DiscoverySet;
 use network::Network;
 use quick_match::QuickMatch;
@@ -237,6 +237,7 @@ impl Session {
     /// # Ok::<(), muster::Error>(())
     /// ```
     pub fn next_tick(&mut self) -> Option<Tick<'_>> {
+        self.member.time_replays(|| self.network.now());
         let tick = self.member.next_tick(&mut self.network);
         self.tick_is_open = tick.is_some();
         tick
@@ -246,6 +247,12 @@ impl Session {
     /// `update` or of `wait`. It is for engines whose rules cannot hold one borrow for a whole tick.
     pub fn current_tick(&mut self) -> Option<Tick<'_>> {
         (self.tick_is_open).then(|| self.member.current_tick(&mut self.network))
+    }
+
+    /// The next news of an effect of this type, which the rules have [raised](crate::World::raise).
+    /// Read them after a frame's ticks. The newest 1,024 unread ones of each type are kept.
+    pub fn next_effect<E: Replicate>(&mut self) -> Option<Effect<E>> {
+        self.member.next_effect()
     }
 
     /// The host's powers between ticks, if this machine hosts. What it does to the world is sent
@@ -272,8 +279,9 @@ impl Session {
         self.member.as_host(&mut self.network)
     }
 
-    /// The world as it should be drawn now: interpolated, with the local players' entities
-    /// predicted. A host's is filtered as a guest's is. It is empty until the world arrives.
+    /// The world as it should be drawn now: interpolated, with a guest's predicted entities ahead
+    /// of the rest. A host's is filtered as a guest's is. It is empty until the world arrives, and
+    /// moves on when [`next_tick`](Self::next_tick) gives `None`.
     ///
     /// ```
     /// # use muster::{Protocol, Replicate, Session};

@@ -375,9 +375,17 @@ impl Settings {
         self
     }
 
-    /// Whether a guest runs ticks to predict what its players own, as by default it does.
+    /// Whether a guest runs ticks to predict entities, as by default it does.
     pub fn prediction(mut self, on: bool) -> Self {
         self.config.replication.prediction = on;
+        self
+    }
+
+    /// The time that a guest's replays may take in each frame, on average. A guest that needs more
+    /// replays less often, and stops predicting the furthest entities that it does not own. By
+    /// default there is no limit.
+    pub fn replay_budget(mut self, per_frame: Duration) -> Self {
+        self.config.replication.replay_budget = Some(per_frame);
         self
     }
 }

@@ -79,7 +79,7 @@ impl Save {
 
     /// The last tick that was run. A host that starts from the save goes on from there.
     pub fn tick(&self) -> TickNumber {
-        self.0.tick()
+        self.0.game_tick()
     }
 
     /// The session's properties, such as the level to load.

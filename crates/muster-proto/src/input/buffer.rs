@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use super::frame::{InputFrame, LAG_UNIT};
+use super::frame::{InputFrame, InputLanes, LAG_UNIT};
 use crate::base::ids::{PlayerId, TickNumber};
-use crate::schema::protocol::MAX_INPUT_LANES;
+use crate::schema::protocol::InputType;
 use crate::world::World;
 use crate::world::fractional_tick::FractionalTick;
 
@@ -21,7 +21,7 @@ pub(crate) struct InputBuffer {
     /// The newest frame whose tick has come, and whether no tick has used it yet.
     current: Option<(InputFrame, bool)>,
     /// The running totals of presses and sums that ticks have used.
-    taken: [i32; MAX_INPUT_LANES],
+    taken: InputLanes,
     usual_lag: Option<f64>,
     /// Whether to discard the presses and sums from before the next frames, after a suspension.
     stale: bool,
@@ -46,22 +46,34 @@ impl InputBuffer {
     pub fn accept(&mut self, frames: &[InputFrame], next: TickNumber) {
         let Some(first) = frames.first() else { return };
         if std::mem::take(&mut self.stale) {
-            self.taken = first.lanes;
+            self.taken.clone_from(&first.lanes);
         }
         while self.waiting.back().is_some_and(|it| it.tick >= first.tick) {
             self.waiting.pop_back();
         }
         let (late, early) = frames.split_at(frames.partition_point(|frame| frame.tick < next));
-        let current = self.current.map(|(current, _)| current.tick);
-        if let Some(frame) = late.last().filter(|frame| current != Some(frame.tick)) {
-            // An older frame is a repeat, unless the whole packet is late: then the guest's clock
-            // has stepped back, and this is its newest input.
-            let is_repeat = !early.is_empty() && current > Some(frame.tick);
-            if !is_repeat {
-                self.current = Some((*frame, true));
+        let current = self.current.as_ref().map(|(current, _)| current.tick);
+        if let Some(frame) = late.last().filter(|frame| current < Some(frame.tick)) {
+            self.current = Some((frame.clone(), true));
+        }
+        self.waiting.extend(early.iter().cloned());
+    }
+
+    /// How many ticks before its turn the newest input has arrived.
+    pub fn earliness(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Visits what the rules will read in the ticks after `now`, until one has no input yet or
+    /// `visit` gives false.
+    pub fn peek(&self, input: &InputType, now: TickNumber, mut visit: impl FnMut(&[i32]) -> bool) {
+        let (mut taken, mut lanes) = (self.taken.clone(), Vec::new());
+        for (frame, ahead) in self.waiting.iter().zip(1..) {
+            frame.take(input, &mut taken, &mut lanes);
+            if frame.tick != now + ahead || !visit(&lanes) {
+                break;
             }
         }
-        self.waiting.extend(early);
     }
 
     /// Gives the world this tick's input, and the lag to compensate for, which is kept within
@@ -94,6 +106,7 @@ impl InputBuffer {
             .min(*lags.end());
         *usual += (lag - *usual) * LAG_GAIN;
         player.seen = (lag > 0.0).then(|| FractionalTick::from_ticks(world.now.0 as f64 - lag));
+        player.gap = (f64::from(frame.gap) * LAG_UNIT).min(lag);
         player.input_in_time
     }
 }

@@ -1,4 +1,5 @@
-//! A player's input: sampled on its machine, sent redundantly, and buffered on the host.
+//! A player's input: sampled on its machine, sent redundantly, buffered on the host, and
+//! relayed from there to the guests who predict that player's entities.
 //!
 //! Presses and sums travel as running totals, and each tick takes the difference. So any one packet
 //! makes up for all that were lost before it, and nothing counts twice.
@@ -6,12 +7,16 @@
 mod buffer;
 mod frame;
 mod receiver;
+mod relay;
+mod remote;
 mod sampler;
 
 pub(crate) use buffer::InputBuffer;
-pub(crate) use frame::{InputFrame, REDUNDANCY, write_frames};
+pub(crate) use frame::{InputFrame, MAX_FRAMES, REDUNDANCY, max_payload_bits, write_frames};
 pub(crate) use receiver::InputReceiver;
-pub(crate) use sampler::InputSampler;
+pub(crate) use relay::InputRelay;
+pub(crate) use remote::RemoteInput;
+pub(crate) use sampler::{InputSampler, Screen};
 
 /// Presses and sums that wait are kept for at most this many ticks' worth.
 const BACKLOG: i64 = 8;

@@ -5,13 +5,14 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::buffer::InputBuffer;
-use super::frame::{InputFrame, REDUNDANCY, read_frames, read_ticks};
+use super::frame::{read_frames, read_ticks};
 use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::link::LinkStats;
 use crate::world::World;
 
-/// An honest guest's lag is its round trip, two send intervals, and at most this many ticks of margins.
+/// An honest guest's lag is its round trip, the time for which its input waits here, two gaps
+/// between sends, and at most this many ticks of margins.
 const LAG_MARGIN: f64 = 7.0;
 
 #[derive(Debug)]
@@ -50,6 +51,10 @@ impl InputReceiver {
             .for_each(|(_, buffer)| buffer.prefetch());
     }
 
+    pub fn buffers(&self) -> impl Iterator<Item = (PlayerId, &InputBuffer)> {
+        self.buffers.iter().map(|(player, buffer)| (*player, buffer))
+    }
+
     pub fn set_away(&mut self, player: PlayerId) {
         for (_, buffer) in self.buffers.iter_mut().filter(|it| it.0 == player) {
             buffer.suspend();
@@ -69,20 +74,20 @@ impl InputReceiver {
         };
         let input = world.registry.input.as_ref();
         let input = input.ok_or(Malformed("input in a protocol that has none"))?;
-        let mut frames = [InputFrame::default(); REDUNDANCY];
+        let mut frames = SmallVec::new();
         let horizon = world.registry.horizon();
         if self.buffers.len() > 1 {
             // All of it must be good before any of it counts.
             let mut trial = bits.clone();
-            self.buffers.iter().try_for_each(|_| {
-                read_frames(input, last, &mut frames[..count], &mut trial).map(drop)
-            })?;
+            (self.buffers.iter())
+                .try_for_each(|_| read_frames(input, (last, count), &mut frames, &mut trial))?;
         }
         let plausible =
             last.since(world.now) <= 2 * horizon && world.now.since(last) <= 2 * horizon;
         for (_, buffer) in &mut self.buffers {
-            if read_frames(input, last, &mut frames[..count], bits)? && plausible {
-                buffer.accept(&frames[..count], world.now + u64::from(ticking));
+            read_frames(input, (last, count), &mut frames, bits)?;
+            if plausible {
+                buffer.accept(&frames, world.now + u64::from(ticking));
             }
         }
         // A second packet for one tick only replaces the first: each tick takes one input.
@@ -91,15 +96,22 @@ impl InputReceiver {
         Ok(())
     }
 
-    /// Gives the world each player's input for the open tick.
+    /// Gives the world each player's input for the open tick. `rate` is the ticks in a second at
+    /// the game's speed.
     #[inline]
-    pub fn deliver(&mut self, world: &mut World, link: &LinkStats, max_rewind: Duration) {
+    pub fn deliver(
+        &mut self,
+        world: &mut World,
+        link: &LinkStats,
+        rate: f64,
+        max_rewind: Duration,
+    ) {
         if world.registry.input.is_none() {
             return;
         }
-        let rate = f64::from(world.registry.tick_rate());
+        let waited = self.buffers().map(|it| it.1.earliness()).max().unwrap_or(0);
         let honest = (link.round_trip + 8 * link.jitter).as_secs_f64() * rate
-            + 2.0 * world.registry.send_interval() as f64
+            + (waited as u64 + 2 * world.registry.longest_send_gap()) as f64
             + LAG_MARGIN;
         let most = honest
             .min(max_rewind.as_secs_f64() * rate)

@@ -1,6 +1,9 @@
 //! Everything that a game chooses about its member.
 
+use crate::input::max_payload_bits;
+use crate::link::MIN_PAYLOAD_BITS;
 use crate::replication::ReplicationConfig;
+use crate::schema::protocol::Registry;
 use crate::session::error::Error;
 use crate::session::options::{SessionOptions, check_range};
 use crate::storage::SavedWorld;
@@ -19,7 +22,7 @@ pub struct Config {
 
 impl Config {
     /// Checks every limit, and cleans the names.
-    pub(super) fn checked(self) -> Result<Self, Error> {
+    pub(super) fn checked(self, registry: &Registry) -> Result<Self, Error> {
         let session = self.session.checked()?;
         check_range(
             "max_entities",
@@ -27,6 +30,13 @@ impl Config {
             1,
             MAX_ENTITIES,
         )?;
+        let players = session.player.names.len();
+        if (registry.input.as_ref()).is_some_and(|it| max_payload_bits(it, players) > MIN_PAYLOAD_BITS) {
+            let problem = format!(
+                "of {players} local players does not fit a packet; give its numbers a `range`, or seat fewer players"
+            );
+            return Err(Error::setting("the input", problem));
+        }
         Ok(Self { session, ..self })
     }
 }

@@ -19,7 +19,7 @@ use crate::session::packets::DisconnectReason;
 use crate::session::port::Port;
 use crate::session::roster::{MAX_PLAYERS, Player, Role, Roster, RosterChange};
 use crate::session::state::{MAX_BANS, MigrationUpdate};
-use crate::world::HostWorld;
+use crate::world::{HostWorld, WorldError};
 
 /// The host's powers over its session. It derefs to the [`HostWorld`], and that to the
 /// [`World`](crate::World). `Session::as_host` has an example.
@@ -103,6 +103,16 @@ impl Host<'_> {
     /// new of the world. Change the world in the same tick or later.
     pub fn reload(&mut self) {
         self.session.reload();
+    }
+
+    /// Pauses the game on every member, or lets it go on. The rules get no ticks in a pause, but
+    /// players can still join, leave and talk, and the host can change the world between ticks.
+    ///
+    /// So that everyone stops and starts on the same tick, it takes effect once the furthest guest
+    /// can have heard: after a round trip, or half a second at most.
+    pub fn set_paused(&mut self, is_paused: bool) -> Result<(), WorldError> {
+        let links = self.session.state.seats.links.lend();
+        self.session.sync.set_paused(is_paused, links)
     }
 
     /// Sets a property, for the members and in the listing.
@@ -270,7 +280,7 @@ impl Host<'_> {
         let outgoing = self
             .session
             .mailbox
-            .message((None, to), Some(self.tick()), message)?;
+            .message((None, to), Some(self.now), message)?;
         self.session.router().route(to, outgoing)
     }
 

@@ -1,6 +1,7 @@
 //! Composes the layers into one state machine: a session, replication on it, saves and recordings.
 
 pub(crate) mod config;
+mod effects;
 mod host;
 mod recording;
 mod stats;
@@ -8,6 +9,7 @@ mod tick;
 
 use std::sync::Arc;
 
+pub use effects::Effect;
 pub use host::Host;
 pub use stats::Stats;
 pub use tick::Tick;
@@ -24,9 +26,11 @@ use crate::session::sync::HostSync;
 use crate::storage::recording::Recorder;
 use crate::storage::store_session;
 use crate::storage::{SavedWorld, restore_session};
+use crate::world::World;
 use crate::world::changes::Change;
 use crate::world::view::View;
 use config::Config;
+use effects::UnreadEffects;
 
 /// One machine's part in a game, with no I/O.
 ///
@@ -39,6 +43,7 @@ pub struct Member {
     /// The save to host from.
     saved: Option<SavedWorld>,
     recorder: Option<Box<Recorder>>,
+    effects: UnreadEffects,
 }
 
 impl Member {
@@ -49,13 +54,14 @@ impl Member {
         seed: [u8; 32],
         now: Time,
     ) -> Result<Self, Error> {
-        let config = config.checked()?;
+        let config = config.checked(&registry)?;
         let guest = ReplicationGuest::new(registry.clone(), config.replication, &[], now);
         Ok(Self {
             session: SessionLayer::new(registry, config.session, guest, seed, now),
             replication: config.replication,
             saved: config.world,
             recorder: None,
+            effects: UnreadEffects::default(),
         })
     }
 
@@ -106,6 +112,7 @@ impl Member {
     pub fn flush(&mut self, port: &mut dyn Port) {
         self.observe();
         self.session.flush(port);
+        self.collect_effects();
     }
 
     /// Leaves now, sending the last messages once and waiting for nothing.
@@ -115,14 +122,38 @@ impl Member {
         self.session.close_at_once(port);
     }
 
-    /// The next tick that is due. With none, it flushes.
+    /// The next tick that is due. With none, it flushes. Those of a pause run with no rules.
     pub fn next_tick<'a>(&'a mut self, port: &'a mut dyn Port) -> Option<Tick<'a>> {
-        self.observe();
-        if !self.session.begin_tick() {
-            self.flush(port);
-            return None;
+        loop {
+            self.observe();
+            if !self.session.begin_tick() {
+                self.flush(port);
+                return None;
+            }
+            let world = self.world();
+            if !world.pace().skips(world.now) {
+                return Some(self.current_tick(port));
+            }
         }
-        Some(self.current_tick(port))
+    }
+
+    /// Reads the clock between two ticks, if this is a guest whose replays have a budget.
+    #[inline]
+    pub fn time_replays(&mut self, clock: impl FnOnce() -> Time) {
+        if self.replication.replay_budget.is_some()
+            && let HostOrGuest::Guest(guest) = self.session.sync_mut()
+        {
+            guest.time_replays(clock());
+        }
+    }
+
+    /// The world of the open tick.
+    #[inline]
+    fn world(&self) -> &World {
+        match self.session.sync() {
+            HostOrGuest::Host(host) => host.world(),
+            HostOrGuest::Guest(guest) => guest.world(),
+        }
     }
 
     /// The tick that [`next_tick`](Self::next_tick) gave, which the caller knows to be open still.

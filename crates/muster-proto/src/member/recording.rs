@@ -93,12 +93,12 @@ impl Member {
         let (world, tick) = match self.session.sync() {
             HostOrGuest::Host(host) => (
                 &**host.world(),
-                host.is_ticking().then(|| host.world().tick()),
+                host.is_ticking().then(|| host.world().now),
             ),
             HostOrGuest::Guest(_) if self.session.players().is_empty() => return,
             HostOrGuest::Guest(guest) => (
                 guest.world(),
-                Some(guest.latest().tick()).filter(|it| it.0 > 0),
+                Some(guest.world().received).filter(|it| it.0 > 0),
             ),
         };
         recorder.host_away(self.session.is_host_away());

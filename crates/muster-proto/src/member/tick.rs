@@ -31,7 +31,7 @@ impl Tick<'_> {
 
     /// Whether the session is in its lobby, playing or ended. Ticks run in all three.
     pub fn phase(&self) -> Phase {
-        self.roster().phase()
+        self.roster().phase_in(self.now)
     }
 }
 
@@ -40,10 +40,7 @@ impl Deref for Tick<'_> {
 
     #[inline]
     fn deref(&self) -> &World {
-        match self.member.session.sync() {
-            HostOrGuest::Host(host) => host.world(),
-            HostOrGuest::Guest(guest) => guest.world(),
-        }
+        self.member.world()
     }
 }
 

@@ -15,8 +15,10 @@ pub struct ReplicationConfig {
     pub uplink: Option<u64>,
     /// The furthest that lag compensation looks back. Zero turns it off.
     pub max_rewind: Duration,
-    /// Whether a guest runs ticks for its own entities.
+    /// Whether a guest runs ticks to predict entities.
     pub prediction: bool,
+    /// The time that a guest's replays may take in each frame.
+    pub replay_budget: Option<Duration>,
     /// The number of the host's first tick.
     pub first_tick: TickNumber,
 }
@@ -29,6 +31,7 @@ impl Default for ReplicationConfig {
             uplink: None,
             max_rewind: Duration::from_millis(500),
             prediction: true,
+            replay_budget: None,
             first_tick: TickNumber(1),
         }
     }

@@ -8,7 +8,7 @@ use crate::world::tracker::ChangeTracker;
 /// Which audiences must receive one entity's changes.
 #[derive(Clone, Copy, Debug, Default)]
 struct ChangedAudiences {
-    /// In the exact rows, which the owner gets.
+    /// In the exact rows, which the owner and other predictors get.
     exact: AudienceMask,
     /// In the published rows, which everyone else gets.
     published: AudienceMask,
@@ -71,7 +71,7 @@ impl DirtySet {
     #[inline]
     pub fn concerns(&self, slot: Slot, audiences: AudienceMask) -> bool {
         let changed = self.audiences[slot.index()];
-        audiences.meets(match audiences.meets(AudienceMask::OWNER) {
+        audiences.meets(match audiences.meets(AudienceMask::EXACT) {
             true => changed.exact,
             false => changed.published,
         })

@@ -2,9 +2,11 @@
 
 use std::num::NonZero;
 
+use rustc_hash::FxHashMap;
+
 use super::codec::MAX_ENTITY_BITS;
 use crate::base::ids::{PlayerId, Slot};
-use crate::schema::protocol::builtin::{Policy, Visibility};
+use crate::schema::protocol::builtin::{Policy, PredictionRule, Visibility};
 use crate::schema::protocol::{AudienceMask, ComponentId};
 use crate::world::World;
 use crate::world::archetype::ArchetypeId;
@@ -17,12 +19,18 @@ pub(super) struct EntityFlags {
     pub alive: SlotSet,
     /// It has a parent or a visibility rule, so not everyone in range may see it.
     pub restricted: SlotSet,
-    /// It has an owner, or components for a team or chosen players, so viewers get different rows.
+    /// It has an owner, predictors, or components for a team or chosen players, so viewers get
+    /// different rows.
     pub per_viewer: SlotSet,
     /// Some of its fields are sent as curves.
     pub smooth: SlotSet,
-    /// Everyone but its owner is sent published rows in place of the exact ones.
+    /// Those who do not predict it are sent published rows in place of the exact ones.
     pub published: SlotSet,
+    /// It has a component with a `max_rate`.
+    pub throttled: SlotSet,
+    /// Guests who do not own it predict it, if they are within its `reach`.
+    pub predictable: SlotSet,
+    reach: FxHashMap<Slot, f32>,
     /// By slot.
     summaries: Vec<EntitySummary>,
 }
@@ -38,6 +46,11 @@ impl EntityFlags {
     #[inline]
     pub fn sole_audience(&self, slot: Slot) -> Option<PlayerId> {
         self.summaries[slot.index()].sole_audience
+    }
+
+    /// How far from a [`predictable`](Self::predictable) entity its predictors may be.
+    pub fn reach(&self, slot: Slot) -> f32 {
+        self.reach.get(&slot).copied().unwrap_or_default()
     }
 
     /// The most bits of an entity's creation, if it has no blobs.
@@ -78,8 +91,15 @@ impl EntityFlags {
         let is_published = published.is_some() || world.store.published(slot).is_some();
         self.alive.set(slot, row.is_some());
         self.restricted.set(slot, is_restricted);
-        (self.per_viewer).set(slot, has(ComponentId::OWNER) || has_groups);
-        self.smooth.set(slot, published.is_some_and(|it| it.smooth));
+        let reach = (row.filter(|_| archetype.is_predictable)).and_then(|row| reach(world, row));
+        if reach.is_some() || self.predictable.contains(slot) {
+            self.predictable.set(slot, reach.is_some());
+            self.reach.remove(&slot);
+            self.reach.extend(reach.map(|reach| (slot, reach)));
+        }
+        (self.per_viewer).set(slot, has(ComponentId::OWNER) || has_groups || reach.is_some());
+        (self.smooth).set(slot, published.is_some_and(|it| !it.plan.curves.is_empty()));
+        self.throttled.set(slot, archetype.throttled);
         self.published.set(slot, is_published);
         let sent = published.unwrap_or(archetype);
         let bits = NonZero::new(sent.spawn_bits.min(MAX_ENTITY_BITS) as u16);
@@ -88,4 +108,14 @@ impl EntityFlags {
             spawn_bits: bits.filter(|_| sent.blobs == 0),
         };
     }
+}
+
+/// How far from an entity its predictors may be: by its own rule, or else by its components'.
+fn reach(world: &World, row: Row<'_>) -> Option<f32> {
+    if let Some(PredictionRule(rule)) = world.archetypes.read(row, ComponentId::PREDICTION) {
+        return rule.reach();
+    }
+    let parts = world.archetypes[row.archetype()].parts.iter();
+    let components = parts.map(|part| world.registry.component(part.component));
+    (components.filter_map(|it| it.sharing.prediction.reach())).reduce(f32::max)
 }

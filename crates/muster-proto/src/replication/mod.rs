@@ -12,6 +12,7 @@
 mod codec;
 mod config;
 mod dirty_set;
+mod effects;
 mod entity_flags;
 mod guest;
 mod hierarchy;
@@ -23,6 +24,8 @@ mod stats;
 mod threads;
 
 pub use config::ReplicationConfig;
+pub(crate) use effects::{EffectNotice, Verdict};
+pub use effects::EffectId;
 pub use guest::ReplicationGuest;
 pub use host::ReplicationHost;
 pub use stats::{ComponentBytes, PredictionStats};

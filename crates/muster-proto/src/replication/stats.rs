@@ -45,7 +45,9 @@ pub struct PredictionStats {
     pub corrections: u64,
     /// The ticks that were run again, after a correction or a change that was not predicted.
     pub replayed_ticks: u64,
-    /// How far the guest's own entities run ahead of the newest state from the host.
+    /// How many entities the guest predicts now.
+    pub entities: usize,
+    /// How far those run ahead of the newest state from the host.
     pub lead: Duration,
     /// How far the view of everything else lies behind that state.
     pub delay: Duration,

@@ -48,6 +48,13 @@ impl Field {
         self.at..self.at + self.lanes
     }
 
+    /// Whether a view shows values between those of two ticks.
+    #[inline]
+    pub fn is_blended(&self) -> bool {
+        use FieldKind::{Double, Float, Rotation, Scaled};
+        !self.snap && matches!(self.kind, Float | Double | Scaled(_) | Rotation(_))
+    }
+
     #[inline]
     pub fn scale(&self) -> Option<Scale> {
         match self.kind {

@@ -121,6 +121,17 @@ impl Quaternion {
         self.after(Self([-x, -y, -z, w]))
     }
 
+    /// The rotation that undoes this one.
+    pub fn inverse(self) -> Self {
+        Self::IDENTITY.since(self)
+    }
+
+    /// `point`, turned about the origin.
+    pub fn turn(self, [x, y, z]: [f64; 3]) -> [f64; 3] {
+        let [x, y, z, _] = self.after(Self([x, y, z, 0.0])).since(self).0;
+        [x, y, z]
+    }
+
     /// The point `share` of the way to `other`, the short way round. `share` may be above 1.
     pub fn toward(self, other: Self, share: f64) -> Self {
         let sign = 1f64.copysign(self.dot(other));

@@ -4,6 +4,8 @@
 //! there, lends it the links to read and write packets, and asks how far each guest has come.
 //! Replication is one implementation. Methods that a simple one can do without have defaults.
 
+use std::time::Duration;
+
 use super::event::Event;
 use super::links::{FlushTotals, Inbound, PayloadReader, SyncLink};
 use super::roster::Roster;
@@ -177,6 +179,12 @@ pub trait GuestSync: PayloadReader {
 
     /// The last tick that the game's view has reached.
     fn drawn_tick(&self) -> TickNumber;
+
+    /// How long before a tick arrives the local players give their input for it, and the next tick
+    /// that they will give it for.
+    fn input_lead(&self) -> Option<(Duration, TickNumber)> {
+        None
+    }
 
     /// If it holds the whole world as an heir, the newest tick at which that lacked nothing.
     fn replica_tick(&self) -> Option<TickNumber>;

@@ -12,6 +12,16 @@ pub(super) fn is_builtin(stored: &TypeInfo) -> bool {
     stored.name.starts_with("muster::")
 }
 
+/// Whether it is the game's speed and pauses.
+pub(super) fn is_pace(stored: &TypeInfo) -> bool {
+    stored.name == "muster::Pace"
+}
+
+/// Whether it is one of Muster's own, and cannot be a one-per-world value.
+pub(super) fn is_for_entities(stored: &TypeInfo) -> bool {
+    is_builtin(stored) && !is_pace(stored)
+}
+
 #[derive(Debug)]
 pub(super) struct Catalog {
     /// The name of the game's protocol.

@@ -10,7 +10,7 @@
 
 use std::sync::Arc;
 
-use super::catalog::{Catalog, is_builtin};
+use super::catalog::{Catalog, is_for_entities};
 use crate::base::bits::{BitReader, BitWriter, Malformed};
 use crate::base::ids::{EntityId, Generation, Slot, TickNumber};
 use crate::schema::Value;
@@ -218,6 +218,12 @@ impl EntityTable {
         changed
     }
 
+    /// Reads only the one-per-world values of a whole world, which come first.
+    pub fn read_values(catalog: &Catalog, bits: &mut BitReader<'_>) -> Option<StoredEntity> {
+        let is_there = bits.bit() && bits.number() == 0 && !bits.bit() && bits.bit();
+        is_there.then(|| read_entity(VALUES.slot, catalog, bits).ok())?
+    }
+
     /// Applies what [`write`](Self::write) wrote. After a failure the table's contents are
     /// meaningless.
     pub fn read(
@@ -264,8 +270,8 @@ fn read_entity(
         known.ok_or(Malformed("a component of no type"))
     })?;
     let id = EntityId { slot, generation };
-    let is_builtin = |&component: &usize| is_builtin(&catalog.components[component]);
-    if slot == VALUES.slot && (id != VALUES || components.iter().any(is_builtin)) {
+    let is_misplaced = |&component: &usize| is_for_entities(&catalog.components[component]);
+    if slot == VALUES.slot && (id != VALUES || components.iter().any(is_misplaced)) {
         return Err(Malformed(
             "an entity in the place of the one-per-world values",
         ));

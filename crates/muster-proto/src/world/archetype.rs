@@ -48,8 +48,14 @@ pub(crate) struct Archetype {
     pub blobs: usize,
     /// The audiences of its components.
     pub audiences: AudienceMask,
-    /// Whether its fields that have a tolerance are curves.
+    /// Whether its components follow their `smooth` plans, with curves and sample ticks.
     pub smooth: bool,
+    /// Whether a change to it starts with a bit that says if any resting field has changed. That
+    /// is not worth it for curves with little beside them. Only what every guest is sent counts,
+    /// so that both ends agree.
+    pub can_sleep: bool,
+    /// Whether guests who do not own the entity may predict it.
+    pub is_predictable: bool,
     /// Whether any component has a `max_rate`.
     pub throttled: bool,
     /// On the host, the archetype of the rows that everyone but the owner is sent, if curves or a
@@ -87,7 +93,15 @@ impl Archetype {
             archetype.blobs += usize::from(blob.is_some());
             archetype.audiences |= audience;
             archetype.throttled |= component.interval > 1;
+            archetype.is_predictable |=
+                id == ComponentId::PREDICTION || component.sharing.prediction.reach().is_some();
         }
+        let (plan, everyone) = (&archetype.plan, AudienceMask::EVERYONE);
+        let fields = plan.held.iter().chain(&plan.moving);
+        let blobs = archetype.parts_for(everyone).filter(|it| it.blob.is_some());
+        let public = fields.filter(|it| it.place.audience == everyone).count() + blobs.count();
+        archetype.can_sleep =
+            public > 1 || !plan.curves.iter().any(|it| it.place.audience == everyone);
         let bits: usize = archetype
             .plan
             .spawn_fields
@@ -183,9 +197,9 @@ impl Archetypes {
         if let Some(&id) = self.ids[usize::from(smooth)].get(components) {
             return Some(id);
         }
-        let has_curves = |&id: &ComponentId| !registry.component(id).smooth.curves.is_empty();
-        let curved = components.iter().any(has_curves);
-        if smooth && !curved {
+        let mut plans = components.iter().map(|&id| registry.component(id));
+        let has_twin = plans.any(|it| it.smooth.lanes > it.exact.lanes);
+        if smooth && !has_twin {
             return self.intern(registry, components, false, limit);
         }
         if self.ids[usize::from(smooth)].len() >= limit {
@@ -193,7 +207,7 @@ impl Archetypes {
             return None;
         }
         let mut archetype = Archetype::new(registry, components, smooth);
-        let smooth_twin = match curved && !smooth {
+        let smooth_twin = match has_twin && !smooth {
             true => Some(self.intern(registry, components, true, usize::MAX)?),
             false => None,
         };
@@ -238,6 +252,18 @@ impl Archetypes {
     pub fn key(&self, row: Row<'_>) -> Option<u64> {
         self.lanes(row, ComponentId::KEY)
             .map(|lanes| widen(lanes[0], lanes[1]) as u64)
+    }
+
+    /// How many times the entity has been teleported, as far as that is counted.
+    #[inline]
+    pub fn teleports(&self, row: Row<'_>) -> Option<i32> {
+        Some(self.lanes(row, ComponentId::TELEPORTS)?[0])
+    }
+
+    /// Whether the host has told this guest to predict an entity that it does not own.
+    #[inline]
+    pub fn is_marked(&self, row: Row<'_>) -> bool {
+        self[row.archetype()].part(ComponentId::PREDICTED).is_some()
     }
 
     /// Whether two rows may be interpolated: the entity lives in both, and was neither teleported

@@ -1,8 +1,10 @@
 //! Why the world refused a change. A refused change leaves the world as it was.
 
 use super::MAX_DEPTH;
+use super::pace::SPEEDS;
 use crate::base::ids::{EntityId, PlayerId};
 use crate::schema::CodecError;
+use crate::schema::protocol::MAX_EFFECT_BYTES;
 
 /// The world refused a change, and is as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,6 +41,17 @@ pub enum WorldError {
     /// Another entity has the key.
     #[error("key {0} already belongs to entity {1}; each key names one entity")]
     KeyTaken(u64, EntityId),
+    /// An entity cannot be predicted in that way.
+    #[error("entity {0} {1}")]
+    Unpredictable(EntityId, &'static str),
+    /// An effect is too large.
+    #[error(
+        "`{0}` takes {1} bytes, over the limit of {MAX_EFFECT_BYTES} for one effect; send it as a message"
+    )]
+    EffectTooLarge(&'static str, usize),
+    /// The speed is out of range, or not a number.
+    #[error("the game's speed must be from {} to {}", SPEEDS.start(), SPEEDS.end())]
+    Speed,
     /// A value cannot be stored.
     #[error(transparent)]
     Codec(#[from] CodecError),

@@ -35,14 +35,15 @@ pub(crate) type Blobs = Option<Arc<[Blob]>>;
 /// The highest tick that a stamp holds: over a century at the highest tick rate.
 pub(crate) const MAX_TICK: u64 = (1 << 40) - 1;
 
-/// A row's tick (40 bits), archetype (23 bits), and whether it arrived with no baseline.
+/// A row's tick (40 bits), archetype (22 bits), whether the entity moved on after it, and whether
+/// it arrived with no baseline.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stamp(u64);
 
 impl Stamp {
     #[inline]
     pub fn new(tick: TickNumber, archetype: ArchetypeId) -> Self {
-        Self(tick.0 << 24 | u64::from(archetype.0) << 1)
+        Self(tick.0 << 24 | u64::from(archetype.0) << 2)
     }
 
     #[inline(always)]
@@ -67,6 +68,13 @@ impl Stamp {
         self.0 & 1 == 1
     }
 
+    /// Whether the entity was moving when a host that was short of bandwidth sent this row. That
+    /// host is going to send another, even if the entity stops.
+    #[inline]
+    pub fn moves_on(self) -> bool {
+        self.0 & 2 != 0
+    }
+
     #[inline]
     pub fn tick(self) -> TickNumber {
         TickNumber(self.0 >> 24)
@@ -74,7 +82,7 @@ impl Stamp {
 
     #[inline]
     pub fn archetype(self) -> ArchetypeId {
-        ArchetypeId((self.0 as u32 & 0xff_ffff) >> 1)
+        ArchetypeId((self.0 as u32 & 0xff_ffff) >> 2)
     }
 }
 
@@ -411,6 +419,11 @@ impl History {
         if blobs.is_some() || self.blobs.is_some() {
             self.set_blobs(blobs);
         }
+    }
+
+    /// Sets [`Stamp::moves_on`] for the newest row.
+    pub fn mark_moving_on(&mut self) {
+        self.restamp(Stamp(self.stamp(0).0 | 2));
     }
 
     /// Replaces the newest row's blobs.

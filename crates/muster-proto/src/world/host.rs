@@ -13,9 +13,9 @@ use super::{MAX_DEPTH, VALUES, World};
 use crate::base::ids::{EntityId, PlayerId, Team};
 use crate::schema::Replicate;
 use crate::schema::protocol::builtin::{
-    Chosen, EntityTeam, HiddenFrom, Key, Owner, Parent, Policy, Visibility,
+    Chosen, EntityTeam, HiddenFrom, Key, Owner, Parent, Policy, PredictionRule, Visibility,
 };
-use crate::schema::protocol::{Audience, AudienceMask, ComponentId};
+use crate::schema::protocol::{Audience, AudienceMask, ComponentId, Prediction};
 
 /// The host's world: everything that [`World`] does, and what only the host may do.
 #[derive(Debug)]
@@ -214,6 +214,23 @@ impl HostWorld {
         Ok(())
     }
 
+    /// Says which guests predict an entity, in place of what the protocol says of its components.
+    /// With `None` it follows those again.
+    pub fn set_predicted(
+        &mut self,
+        id: EntityId,
+        prediction: impl Into<Option<Prediction>>,
+    ) -> Result<(), WorldError> {
+        let (rule, has_interest) = (prediction.into(), self.registry.interest.is_some());
+        if let Some(problem) = rule.and_then(|rule| rule.problem(has_interest)) {
+            return Err(WorldError::Unpredictable(id, problem));
+        }
+        match rule.map(PredictionRule) {
+            rule if rule == self.builtin(id, ComponentId::PREDICTION)? => Ok(()),
+            rule => self.set_builtin(id, ComponentId::PREDICTION, rule),
+        }
+    }
+
     /// An entity's share of the bandwidth when there is too little for all, against a default of 1.
     pub fn set_priority(&mut self, id: EntityId, priority: f32) -> Result<(), WorldError> {
         let priority = match priority.is_nan() {
@@ -257,10 +274,7 @@ impl HostWorld {
     ///
     /// The rewind is bounded by the player's measured round trip, and by `max_rewind`.
     pub fn as_seen_by(&self, player: PlayerId) -> View<'_> {
-        match self.players.get(&player).and_then(|player| player.seen) {
-            Some(seen) => View::as_seen(self, player, seen),
-            None => self.view(),
-        }
+        View::as_seen(self, player).unwrap_or_else(|| self.view())
     }
 
     fn builtin<T: Replicate>(

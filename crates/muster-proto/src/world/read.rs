@@ -1,31 +1,31 @@
 //! The rules' calls that read the world.
 
-use super::spawn::provisional_id;
 use super::view::View;
 use super::{Mode, Pass, Query, VALUES, World};
 use crate::base::ids::{EntityId, PlayerId, Team, TickNumber};
 use crate::schema::Replicate;
 use crate::schema::lanes::LaneSource;
-use crate::schema::protocol::builtin::Origin;
+use crate::schema::protocol::InputType;
 
 impl World {
-    /// The tick that is being run.
+    /// The tick that is being run. The count stands still while the game is paused.
     pub fn tick(&self) -> TickNumber {
-        self.now
+        self.pace().game_tick(self.now)
     }
 
-    /// The length of a tick in seconds.
+    /// The length of a tick in seconds of the game's time, whatever its speed.
     pub fn dt(&self) -> f32 {
         1.0 / self.registry.tick_rate() as f32
     }
 
-    /// Whether a guest is running this tick again after a correction. Play no sounds then.
+    /// Whether a guest is running this tick again after a correction. Sounds are best
+    /// [raised](Self::raise) as effects, which need no such care.
     pub fn is_replay(&self) -> bool {
         matches!(self.pass, Pass::Rewound | Pass::Replay)
     }
 
-    /// Whether the world has just been reset to the host's state. Rules with state of their own,
-    /// such as a physics engine, reload it from the world now.
+    /// Whether a guest's entities have just been reset, as to the host's state. Rules with state of
+    /// their own, such as a physics engine, reload it from the world now.
     pub fn rewound(&self) -> bool {
         matches!(self.pass, Pass::Rewound | Pass::Reloaded)
     }
@@ -98,16 +98,21 @@ impl World {
     }
 
     /// A player's input for this tick. If that has not arrived, held fields keep their last value.
-    /// It is the default for a player who is away, and on a guest for other machines' players.
+    /// It is the default for a player who is away. On a guest it is the default for other machines'
+    /// players too, unless the protocol [shares](crate::Protocol::share_input) their input.
     ///
     /// # Panics
     /// If `I` is not the protocol's input type.
     #[track_caller]
     pub fn input<I: Replicate>(&self, player: PlayerId) -> I {
-        let neutral = &self.registry.input_of::<I>().neutral;
-        let given = self.players.get(&player).map(|player| &player.input);
-        let lanes = given.filter(|lanes| !lanes.is_empty()).unwrap_or(neutral);
+        let lanes = self.input_lanes(self.registry.input_of::<I>(), player);
         LaneSource::new(lanes, &[], &[]).read()
+    }
+
+    #[inline]
+    pub(crate) fn input_lanes<'a>(&'a self, input: &'a InputType, player: PlayerId) -> &'a [i32] {
+        let given = self.players.get(&player).map(|player| &player.input);
+        (given.filter(|lanes| !lanes.is_empty())).unwrap_or(&input.neutral)
     }
 
     /// Whether the player's input for this very tick has arrived.
@@ -118,19 +123,18 @@ impl World {
     }
 
     /// Whether this member's rules move the entity: on the host every one, and on a guest those
-    /// that its players own.
+    /// that it predicts.
     pub fn simulates(&self, id: EntityId) -> bool {
         match self.mode {
             Mode::Authoritative(_) => id != VALUES && self.store.live(id).is_some(),
-            Mode::Predicting(_) => self.overlay.live(id).is_some(),
+            Mode::Predicting(_) => self.predicted_row(id).is_some(),
         }
     }
 
     /// On a guest, the provisional id that one of its players' entities had, or would have had, as
     /// a predicted spawn. With it an engine can keep its own object when the host's id takes over.
     pub fn provisional_id(&self, id: EntityId) -> Option<EntityId> {
-        let (owner, origin) = (self.owner(id)?, self.get::<Origin>(id)?);
-        provisional_id(self.predicted_players(), owner, origin)
+        self.view().provisional_id(id)
     }
 
     /// The entities that this member [`simulates`](Self::simulates) and that have the components
@@ -139,7 +143,7 @@ impl World {
         if !self.is_predicting() {
             return self.iter().collect();
         }
-        let read = |(id, _)| Some((id, self.get(id)?));
+        let read = |(id, _)| Some((id, self.predicted_row(id).and_then(|_| self.get(id))?));
         let mut found: Vec<_> = self.overlay.living().filter_map(read).collect();
         found.sort_unstable_by_key(|&(id, _)| id);
         found

@@ -130,6 +130,10 @@ impl RowBuilder {
         }
     }
 
+    pub fn has(&self, component: ComponentId) -> bool {
+        self.added.iter().any(|part| part.component == component)
+    }
+
     pub fn retain(&mut self, mut keep: impl FnMut(ComponentId) -> bool) {
         self.added.retain(|part| keep(part.component));
     }

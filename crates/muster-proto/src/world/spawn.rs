@@ -117,7 +117,10 @@ impl World {
             }
             (Mode::Predicting(local), owned) => {
                 match owned.and_then(|(owner, origin)| provisional_id(local, owner, origin)) {
-                    Some(id) => self.overlay.create(id).id,
+                    Some(id) => {
+                        self.predicted.frozen.remove(&id);
+                        self.overlay.create(id).id
+                    }
                     None => return Ok(EntityId::default()),
                 }
             }

@@ -6,7 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::allocator::EntityAllocator;
 use super::archetype::Archetypes;
+use super::effects::RaisedEffect;
+use super::history::Row;
 use super::participant::Participant;
+use super::predicted::PredictedEntities;
 use super::relations::Relations;
 use super::row_builder::RowBuilder;
 use super::store::Store;
@@ -32,15 +35,15 @@ pub(crate) enum Pass {
 pub(crate) enum Mode {
     /// To the store, with real ids: a host's world, or one that is loaded from a file.
     Authoritative(EntityAllocator),
-    /// To the overlay, with provisional ids: a guest predicts what these players own.
+    /// To the overlay, with provisional ids: the world of a guest with these players.
     Predicting(Vec<PlayerId>),
 }
 
 /// The world as the rules see it during a tick, on the host or on a guest that predicts.
 ///
 /// Values are stored quantised and passed by value, so the rules read back exactly what guests are
-/// sent. A guest simulates only the entities that its players own: for all others it reads the
-/// newest state from the host, and its writes to them do nothing.
+/// sent. A guest simulates only the entities that it predicts, which by default are those that its
+/// players own. For all others it reads the newest state from the host, and its writes do nothing.
 ///
 /// Rules get it from a [`Tick`](crate::Tick). `Session::next_tick` has an example.
 #[derive(Debug)]
@@ -53,6 +56,7 @@ pub struct World {
     /// Entities that a view may show beside the store's. On a guest these are its predictions. On a
     /// host they are entities of the last tick whose slots the open tick has reused.
     pub(crate) overlay: Store,
+    pub(crate) predicted: PredictedEntities,
     pub(crate) mode: Mode,
     pub(crate) tracker: ChangeTracker,
     /// The newest tick that a guest has received anything of.
@@ -63,6 +67,8 @@ pub struct World {
     pub(crate) players: FxHashMap<PlayerId, Participant>,
     /// How many entities this tick has spawned for each player.
     pub(crate) spawned_for: FxHashMap<PlayerId, u32>,
+    /// What the open tick has raised.
+    pub(crate) effects: Vec<RaisedEffect>,
     pub(crate) builder: RowBuilder,
 }
 
@@ -75,6 +81,8 @@ impl World {
                 Mode::Predicting(_) => Store::sparse(),
             },
             overlay: Store::sparse(),
+            predicted: PredictedEntities::default(),
+            effects: Vec::new(),
             tracker: ChangeTracker::new(&registry),
             received: TickNumber(0),
             pass: Pass::First,
@@ -133,7 +141,22 @@ impl World {
         matches!(self.mode, Mode::Predicting(_))
     }
 
-    /// The players whose entities a guest predicts. A host has none.
+    /// Where the protocol's interest says that a row's entity is.
+    #[inline]
+    pub(crate) fn place_in(&self, row: Row<'_>) -> Option<[f32; 3]> {
+        let (component, interest) = self.registry.interest.as_ref()?;
+        let part = self.archetypes[row.archetype()].part(*component)?;
+        let point = (interest.locate)(&row.lanes[part.at..], row.blob(part));
+        Some(point.map(|axis| if axis.is_finite() { axis } else { 0.0 }))
+    }
+
+    /// The newest row of an entity that a guest's rules may write in the open tick.
+    #[inline]
+    pub(super) fn predicted_row(&self, id: EntityId) -> Option<Row<'_>> {
+        (self.overlay.live(id)).filter(|_| !self.predicted.frozen.contains(&id))
+    }
+
+    /// A guest's own players. A host has none.
     #[inline]
     pub(crate) fn predicted_players(&self) -> &[PlayerId] {
         match &self.mode {

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::World;
 use super::history::Row;
+use super::slot_set::SlotSet;
 use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
 use crate::schema::protocol::builtin::{EntityTeam, Policy, Visibility};
 use crate::schema::protocol::{AudienceMask, ComponentId};
@@ -26,13 +27,15 @@ pub(crate) struct Players {
     ids: SmallVec<[PlayerId; 4]>,
     /// For an entity that only some of them see, the audiences that only the others belong to.
     withheld: FxHashMap<Slot, AudienceMask>,
+    /// The entities that the machine predicts and does not own, once there have been any.
+    predicted: Option<Box<SlotSet>>,
 }
 
 impl FromIterator<PlayerId> for Players {
     fn from_iter<I: IntoIterator<Item = PlayerId>>(players: I) -> Self {
         Self {
             ids: players.into_iter().collect(),
-            withheld: FxHashMap::default(),
+            ..Self::default()
         }
     }
 }
@@ -103,6 +106,26 @@ impl Viewer {
             _ => {}
         }
         changed
+    }
+
+    /// The entities that the machine predicts and does not own, if it has ever had any.
+    #[inline]
+    pub fn predicted(&self) -> Option<&SlotSet> {
+        match self {
+            Self::Players(players) => players.predicted.as_deref(),
+            Self::Omniscient => None,
+        }
+    }
+
+    #[inline]
+    pub fn predicts(&self, slot: Slot) -> bool {
+        self.predicted().is_some_and(|slots| slots.contains(slot))
+    }
+
+    pub fn set_predicted(&mut self, slot: Slot, is_predicted: bool) {
+        if let Self::Players(players) = self {
+            (players.predicted.get_or_insert_default()).set(slot, is_predicted);
+        }
     }
 
     #[inline]
@@ -183,7 +206,7 @@ fn is_listed(players: &[PlayerId], world: &World, row: Row<'_>, list: ComponentI
 }
 
 /// Whether the visibility settings of an entity and all its ancestors let `player` see it.
-fn is_admitted(player: PlayerId, world: &World, id: EntityId) -> bool {
+pub(super) fn is_admitted(player: PlayerId, world: &World, id: EntityId) -> bool {
     let mut rows = std::iter::successors(world.store.live(id), |&row| {
         world.store.live(world.archetypes.parent(row)?)
     });

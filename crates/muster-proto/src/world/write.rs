@@ -22,7 +22,7 @@ impl World {
                 None => Err(WorldError::NoEntity(id)),
                 row => Ok(row),
             },
-            Mode::Predicting(_) => Ok(self.overlay.live(id)),
+            Mode::Predicting(_) => Ok(self.predicted_row(id)),
         }
     }
 
@@ -42,7 +42,7 @@ impl World {
     ) -> Result<(), C::Error> {
         let is_predicting = self.is_predicting();
         let entry = if is_predicting {
-            let entry = self.overlay.get_mut(id);
+            let entry = (self.overlay.get_mut(id)).filter(|_| !self.predicted.frozen.contains(&id));
             entry.inspect(|_| self.tracker.predicted.insert(component))
         } else {
             if let Some(later) = self.tracker.predict_next_write(id.slot)
@@ -158,10 +158,11 @@ impl World {
     /// Finishes the builder's row, within this world's limit on archetypes.
     pub(crate) fn finish_row(&mut self) -> Result<(ArchetypeId, Blobs), WorldError> {
         if self.is_predicting() {
-            // A guest is never sent the host's own components, so a prediction with them would
-            // never match.
+            // A prediction with components that the guest is not sent would never match.
             let (builder, registry) = (&mut self.builder, &self.registry);
-            builder.retain(|id| registry.component(id).audience != AudienceMask::HOST);
+            let unsent =
+                AudienceMask::HOST | AudienceMask::OWNER.when(builder.has(ComponentId::PREDICTED));
+            builder.retain(|id| !registry.component(id).audience.meets(unsent));
             return builder.finish(&mut self.archetypes, registry, MAX_GUEST_ARCHETYPES);
         }
         // A refusal makes a sweep due, which may free enough archetypes for a second try.
@@ -193,7 +194,8 @@ impl World {
             blobs: &None,
         };
         let new = RelationKeys::of(&self.archetypes, Some(row));
-        let deep = self.archetypes[archetype].published.is_none() || new.owner.is_some();
+        let made = &self.archetypes[archetype];
+        let deep = made.published.is_none() || new.owner.is_some() || made.is_predictable;
         let keep = self.tracker.restructure(id.slot, deep, self.now);
         history.put(stamp, lanes, blobs, keep);
         (self.relations).relink_at(self.now, self.registry.horizon(), id, old, new);

@@ -10,7 +10,7 @@ use muster_proto::__private::file_error;
 use muster_proto::__private::storage::{RecordingSource, Replay};
 
 use crate::{
-    Change, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster, TickNumber,
+    Change, EntityId, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster, TickNumber,
     View,
 };
 
@@ -108,9 +108,28 @@ impl Playback {
 
     /// Jumps to a tick. If that was not recorded, it goes to the next or the last, and gives false.
     pub fn seek_tick(&mut self, tick: TickNumber) -> bool {
-        (self.replay).seek(self.replay.instant_of(tick).unwrap_or(f64::INFINITY));
-        self.replay.play_to(self.replay.newest());
+        let mut earliest = self.replay.instant_of(tick).unwrap_or(f64::INFINITY);
+        let mut latest = self.replay.end();
+        // A game's pauses are recorded too, but its tick numbers leave them out. So after a pause
+        // the tick lies further on, and is found by bisection.
+        if self.tick_at(earliest) < tick {
+            while latest - earliest > 1.0 {
+                let middle = earliest.midpoint(latest).floor();
+                match self.tick_at(middle) < tick {
+                    true => earliest = middle,
+                    false => latest = middle,
+                }
+            }
+            self.tick_at(latest);
+        }
         self.latest().tick() == tick
+    }
+
+    /// Jumps to the first whole tick from an instant on.
+    fn tick_at(&mut self, instant: f64) -> TickNumber {
+        self.replay.seek(instant);
+        self.replay.play_to(self.replay.newest());
+        self.latest().tick()
     }
 
     /// Pauses, or plays on.
@@ -193,6 +212,11 @@ impl Playback {
     /// The next message or request of this type that has been played. The newest 1,024 are kept.
     pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
         self.replay.next_message()
+    }
+
+    /// The next effect of this type that has been played, and the entity that it happened to.
+    pub fn next_effect<E: Replicate>(&mut self) -> Option<(EntityId, E)> {
+        self.replay.next_effect()
     }
 
     /// What has been skipped so far: damaged blocks, and components that this build cannot read.

@@ -8,7 +8,8 @@
 //!
 //! A *moving* field is coded against an extrapolation. A *resting* field or a blob has a flag that
 //! says whether it changed. Mostly none has, so one `woke` bit of zero stands for all those flags.
-//! A smooth row with fewer than two exact fields and blobs has no such bit, and counts as woken.
+//! A row of curves that shows everyone fewer than two exact fields and blobs has no such bit, and
+//! counts as woken.
 
 use std::sync::Arc;
 
@@ -103,13 +104,6 @@ impl<'a> ChangeCodec<'a> {
         }
     }
 
-    /// Whether a change starts with the `woke` bit.
-    #[inline(always)]
-    fn can_sleep(&self) -> bool {
-        let Archetype { plan, blobs, .. } = self.archetype;
-        !self.archetype.smooth || plan.held.len() + plan.moving.len() + blobs > 1
-    }
-
     /// Writes the change to `new`, as `audiences` sees it, for a guest that has the blobs of
     /// `since`. `scratch` is any reusable buffer.
     #[inline(always)]
@@ -121,7 +115,7 @@ impl<'a> ChangeCodec<'a> {
         meter: &mut MeteredWriter<'_>,
         scratch: &mut Vec<i32>,
     ) {
-        if self.can_sleep() {
+        if self.archetype.can_sleep {
             let marks = (meter.out.len(), meter.costs.len());
             meter.out.bit(false);
             let blobs = self.archetype.blobs > 0
@@ -225,7 +219,7 @@ impl<'a> ChangeCodec<'a> {
     /// the flags of its blobs follow.
     #[inline(always)]
     pub fn read(self, row: &mut [i32], bits: &mut BitReader<'_>) -> bool {
-        let woke = !self.can_sleep() || bits.bit();
+        let woke = !self.archetype.can_sleep || bits.bit();
         match woke {
             true => bits.aside(|bits| self.read_woken(row, bits)),
             false => self.read_fields::<false>(row, bits),

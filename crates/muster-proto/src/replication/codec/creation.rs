@@ -42,12 +42,18 @@ pub(crate) fn visible_parts(
 }
 
 fn write_archetype(archetype: &Archetype, audiences: AudienceMask, out: &mut BitWriter) {
-    let seen = || visible_parts(archetype, audiences);
+    let seen = || {
+        let ids = || visible_parts(archetype, audiences).map(|part| part.component);
+        let mark = (audiences.meets(AudienceMask::PREDICTORS)).then_some(ComponentId::PREDICTED);
+        // The mark is the last of Muster's own components, and has no lanes.
+        let own = ids().filter(|id| id.is_builtin()).chain(mark);
+        own.chain(ids().filter(|id| !id.is_builtin()))
+    };
     out.bit(archetype.smooth);
     out.number(seen().count() as u64);
-    seen().fold(0, |next, part| {
-        out.number((part.component.0 - next).into());
-        part.component.0 + 1
+    seen().fold(0, |next, id| {
+        out.number((id.0 - next).into());
+        id.0 + 1
     });
 }
 

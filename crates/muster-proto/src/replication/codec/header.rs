@@ -1,7 +1,8 @@
 //! Codes the header of a state packet.
 //!
 //! ```text
-//! header   = (1 relative | 0 number(stream) number(missing) (1 relative | 0 number(tick))) first:1 complete:1
+//! header   = (1 relative | 0 number(stream) number(missing) short:1 (1 relative | 0 number(tick)))
+//!            first:1 complete:1
 //! relative = number(age - 1) tick:width(age)
 //! ```
 
@@ -26,10 +27,14 @@ pub(crate) struct StateHeader {
     pub tick: TickNumber,
     /// Changes are against what the guest held at this tick.
     pub baseline: Option<TickNumber>,
+    /// Whether the host is short of bandwidth, and holds changes back. The packet's changes are
+    /// then followed by one bit each, for [`Stamp::moves_on`](crate::world::history::Stamp).
+    /// That is also set by the creation of an entity that the guest holds already.
+    pub short: bool,
     /// Whether this is the tick's first packet.
     pub first: bool,
     /// Whether this is the tick's last packet, and its packets hold every unacknowledged change to
-    /// the guest's own entities, or on an heir's stream to any entity.
+    /// the entities that the guest predicts, or on an heir's stream to any entity.
     pub complete: bool,
 }
 
@@ -38,10 +43,12 @@ impl StateHeader {
     #[inline]
     pub fn write(&self, out: &mut BitWriter) {
         let usual = self.stream == StreamId::VIEW && self.missing == 0 && self.baseline.is_some();
+        let usual = usual && !self.short;
         out.bit(usual);
         if !usual {
             out.number(self.stream.0);
             out.number(self.missing);
+            out.bit(self.short);
             out.bit(self.baseline.is_some());
         }
         match self.baseline.map(|baseline| self.tick.since(baseline)) {
@@ -61,9 +68,9 @@ impl StateHeader {
         horizon: u64,
         newest: impl FnOnce(StreamId) -> Option<TickNumber>,
     ) -> Result<Self, Malformed> {
-        let (stream, missing, relative) = match bits.bit() {
-            true => (StreamId::VIEW, 0, true),
-            false => (StreamId(bits.number()), bits.number(), bits.bit()),
+        let (stream, missing, short, relative) = match bits.bit() {
+            true => (StreamId::VIEW, 0, false, true),
+            false => (StreamId(bits.number()), bits.number(), bits.bit(), bits.bit()),
         };
         let newest = newest(stream);
         let (tick, baseline) = if relative {
@@ -84,6 +91,7 @@ impl StateHeader {
             missing,
             tick,
             baseline,
+            short,
             first,
             complete,
         })

@@ -23,6 +23,7 @@ pub(super) mod metered;
 mod prefix_code;
 mod residual;
 pub(super) mod slots;
+pub(super) mod trailer;
 
 /// The width of a packet's count of creations.
 pub(super) const CREATION_COUNT_BITS: u32 = 10;

@@ -1,10 +1,13 @@
-//! Keeps a guest's two clocks: one behind the host, for drawing, and one ahead of it, for input.
+//! Keeps a guest's clocks: one behind the host, for drawing, and one ahead of it, for input.
 //!
-//! Both are the local clock plus an offset in ticks. Each offset slews toward its target, which also
-//! absorbs drift between the machines. It jumps only after a stall, or if input would be late.
+//! Each is the local clock plus an offset in ticks. The offset slews toward its target, which also
+//! absorbs drift between the machines. No clock ever goes back: after a stall of the host they run
+//! slowly instead. They jump forward after a stall of the guest or its link. The input clock also
+//! jumps if input would be late, so predicted entities are drawn by a third clock that follows it.
 
 use std::time::Duration;
 
+use super::peaks::RecurringPeak;
 use crate::base::ids::TickNumber;
 use crate::base::time::Time;
 use crate::link::LinkStats;
@@ -14,101 +17,168 @@ use crate::world::fractional_tick::FractionalTick;
 /// The weights of a new sample in the moving averages.
 const GAIN: f64 = 0.05;
 const LOSS_GAIN: f64 = 0.01;
+const FRAME_GAIN: f64 = 0.25;
 /// The largest fraction by which a clock runs fast or slow while it slews.
 const MAX_SLEW: f64 = 0.1;
-/// An error of this many seconds is a pause or a stall, not jitter.
-const STALL: f64 = 0.4;
+/// The same for a clock that has run on while the host stood still.
+const MAX_BRAKE: f64 = 0.5;
+/// An error of this much is a pause or a stall, not jitter.
+const STALL: Duration = Duration::from_millis(400);
 /// After this many very late ticks in a row, the host is taken to have stalled.
 const LATE_IN_A_ROW: u8 = 3;
+/// The most that input is given early for long frames, and for a link that holds packets back.
+const MAX_MARGIN: Duration = Duration::from_millis(250);
+
+/// The ticks that have arrived in one frame.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Arrivals {
+    pub first: TickNumber,
+    pub newest: TickNumber,
+    pub when: Time,
+    /// Whether a packet was lost before the newest, or the host held changes back.
+    pub has_gaps: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Offsets {
+    drawn: f64,
+    input: f64,
+    predicted: f64,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct GuestClock {
-    tick_length: Duration,
-    /// The ticks between two that the host sends.
-    interval: f64,
-    origin: Time,
+    /// Ticks in a second, at the game's speed.
+    rate: f64,
+    now: Time,
     /// The local clock, in ticks.
     local: f64,
     /// The mean of a tick's number minus the local clock when it arrives; `None` before the first.
     arrival: Option<f64>,
     /// The mean deviation of an arrival from that.
     spread: f64,
-    /// The share of ticks that follow a lost packet.
+    /// The share of ticks that follow a gap.
     loss: f64,
     /// How many very late arrivals have come in a row.
     late: u8,
-    /// The offsets for drawing and for input.
-    offsets: Option<(f64, f64)>,
+    /// The mean length of a frame, in ticks.
+    frame: f64,
+    /// How late a tick is read now and then, as when Wi-Fi stops to scan.
+    hold: RecurringPeak,
+    /// How far the input clock should be ahead of the newest state, in ticks.
+    usual_lead: f64,
+    offsets: Option<Offsets>,
 }
 
 impl GuestClock {
     pub fn new(registry: &Registry, now: Time) -> Self {
         Self {
-            tick_length: registry.tick_length(),
-            interval: registry.send_interval() as f64,
-            origin: now,
+            rate: registry.tick_rate().into(),
+            now,
             ..Self::default()
         }
     }
 
-    fn ticks(&self, duration: Duration) -> f64 {
-        duration.div_duration_f64(self.tick_length)
+    /// Follows the game's speed from the last [`advance`](Self::advance) on.
+    pub fn set_rate(&mut self, ticks_per_second: f64) {
+        self.rate = ticks_per_second;
+    }
+
+    pub fn ticks(&self, duration: Duration) -> f64 {
+        duration.as_secs_f64() * self.rate
     }
 
     pub fn duration(&self, ticks: f64) -> Duration {
-        self.tick_length.mul_f64(ticks.clamp(0.0, 1e6))
+        Duration::from_secs_f64(ticks.clamp(0.0, 1e6) / self.rate)
     }
 
     fn stall_ticks(&self) -> f64 {
-        self.ticks(Duration::from_secs_f64(STALL)).max(3.0)
+        self.ticks(STALL).max(3.0)
     }
 
-    /// Notes that `tick` was the newest to have arrived at `when`.
-    pub fn observe(&mut self, tick: TickNumber, when: Time, after_loss: bool) {
-        let sample = tick.0 as f64 - self.ticks(when.since(self.origin));
+    pub fn observe(&mut self, arrivals: Arrivals) {
+        let local = self.local + self.ticks(arrivals.when.since(self.now));
+        let sample = arrivals.newest.0 as f64 - local;
         let error = sample - self.arrival.unwrap_or(f64::NEG_INFINITY);
         let is_late = error < -self.stall_ticks();
         self.late = if is_late { self.late + 1 } else { 0 };
-        self.loss += (f64::from(u8::from(after_loss)) - self.loss) * LOSS_GAIN;
+        self.loss += (f64::from(u8::from(arrivals.has_gaps)) - self.loss) * LOSS_GAIN;
         if error > self.stall_ticks() || self.late >= LATE_IN_A_ROW {
             (self.arrival, self.late) = (Some(sample), 0);
         } else if self.late == 0 {
             self.arrival = self.arrival.map(|arrival| arrival + error * GAIN);
             self.spread += (error.abs() - self.spread) * GAIN;
+            // Ticks that were held back arrive together, which sets them apart from a slow host's.
+            let held = (arrivals.newest.since(arrivals.first) as f64).min(self.stall_ticks());
+            self.hold.observe(held, arrivals.when);
         }
     }
 
-    /// Moves both clocks on to `now`. Until the guest `sends_input`, that clock may jump.
-    pub fn advance(&mut self, now: Time, link: &LinkStats, sends_input: bool) {
-        let local = self.ticks(now.since(self.origin));
-        let elapsed = (local - std::mem::replace(&mut self.local, local)).max(0.0);
-        let Some(arrival) = self.arrival else { return };
+    /// Where the clocks should be, and how much of the input clock's lead is only a precaution.
+    fn targets(&self, registry: &Registry, arrival: f64, link: &LinkStats) -> (Offsets, f64) {
         // Room for one lost packet, or for two when losses are common.
         let loss_margin = |loss: f64| (loss * 200.0).min(1.0) + (loss * 20.0 - 1.0).clamp(0.0, 1.0);
-        let behind = self.interval * (1.0 + loss_margin(self.loss)) + 2.5 * self.spread + 0.25;
-        let ahead = self.ticks(link.round_trip + 2 * link.jitter)
-            + self.spread
-            + loss_margin(link.loss.into())
-            + 0.25;
-        let (drawn_target, input_target) = (arrival - behind, arrival + ahead);
-        let (drawn, input) = self.offsets.unwrap_or((drawn_target, input_target));
-        let slew = |from: f64, to: f64| match to - from {
-            error if error.abs() > self.stall_ticks() => to,
-            error => {
-                from + (error * GAIN * elapsed.min(1.0 / GAIN))
-                    .clamp(-MAX_SLEW * elapsed, MAX_SLEW * elapsed)
+        let gaps = registry.longest_send_gap() as f64
+            + registry.send_interval() as f64 * loss_margin(self.loss);
+        // A frame samples all its ticks at its end, so the first of them has waited.
+        let margin = self.ticks(2 * link.jitter) + self.spread + (self.frame - 1.0).max(0.0);
+        let precaution = (self.hold.value().min(self.ticks(MAX_MARGIN)) - margin - 1.0).max(0.0);
+        let lead = self.ticks(link.round_trip) + margin + loss_margin(link.loss.into()) + 0.25;
+        let input = arrival + lead + precaution;
+        let targets = Offsets {
+            drawn: arrival - (gaps + 2.5 * self.spread + 0.25),
+            input,
+            predicted: input,
+        };
+        (targets, precaution)
+    }
+
+    /// Moves the clocks on to `now`, when the `newest` tick has arrived. Until the guest has
+    /// `sampled` input for some tick, those that are ahead go straight to their targets.
+    pub fn advance(
+        &mut self,
+        registry: &Registry,
+        (now, newest): (Time, TickNumber),
+        link: &LinkStats,
+        sampled: Option<TickNumber>,
+    ) {
+        let elapsed = self.ticks(now.since(self.now));
+        (self.now, self.local) = (now, self.local + elapsed);
+        if elapsed > 0.0 && elapsed <= self.ticks(MAX_MARGIN) {
+            self.frame += (elapsed - self.frame) * FRAME_GAIN;
+        }
+        let Some(arrival) = self.arrival else { return };
+        let (target, precaution) = self.targets(registry, arrival, link);
+        self.usual_lead = target.input - arrival;
+        let (old, stall) = (self.offsets.unwrap_or(target), self.stall_ticks());
+        // `furthest` is the tick at which the clock's reading has stopped while the host was silent.
+        let slew = |from: f64, to: f64, furthest: TickNumber| {
+            let is_far_ahead = from - to > stall / 2.0;
+            let (from, slowest) = match is_far_ahead {
+                true => (from.min(furthest.0 as f64 - self.local), MAX_BRAKE),
+                false => (from, MAX_SLEW),
+            };
+            let step = (to - from) * (GAIN * elapsed).min(1.0);
+            match to - from > stall {
+                true => to,
+                false => from + step.clamp(-slowest * elapsed, MAX_SLEW * elapsed),
             }
         };
         // Late input is worse than a skipped tick, so that clock jumps when it is well behind.
-        let input = match !sends_input || input_target - input > 1.5 {
-            true => input_target,
-            false => slew(input, input_target),
+        let (needed, limit) = (target.input - precaution, self.input_limit(registry, newest));
+        let input = match sampled {
+            None => target.input,
+            Some(_) if needed - old.input > 1.5 => needed,
+            Some(sampled) => slew(old.input, target.input, limit.max(sampled)),
         };
-        self.offsets = Some((slew(drawn, drawn_target), input));
-    }
-
-    fn behind(&self) -> Option<f64> {
-        self.offsets.map(|(drawn, _)| self.local + drawn)
+        self.offsets = Some(Offsets {
+            drawn: slew(old.drawn, target.drawn, newest + registry.max_blend_gap()),
+            input,
+            predicted: match sampled.is_none() || input - old.predicted > stall {
+                true => input,
+                false => input.min(old.predicted + MAX_SLEW * elapsed),
+            },
+        });
     }
 
     /// The instant to draw. It runs past the `newest` tick received only for a short while.
@@ -117,34 +187,35 @@ impl GuestClock {
             newest - registry.horizon(),
             newest + registry.max_blend_gap(),
         );
-        let ticks = self.behind().unwrap_or(newest.0 as f64);
+        let ticks = (self.offsets).map_or(newest.0 as f64, |it| self.local + it.drawn);
         FractionalTick::from_ticks(ticks.clamp(min.0 as f64, max.0 as f64))
     }
 
-    /// The instant that the guest's own entities are at. The tick after it is due.
+    /// The instant at which to draw predicted entities.
+    pub fn predicted(&self) -> Option<f64> {
+        self.offsets.map(|it| self.local + it.predicted)
+    }
+
+    /// The input clock. The tick after it is due.
     pub fn ahead(&self) -> Option<f64> {
-        self.offsets.map(|(_, input)| self.local + input)
+        self.offsets.map(|it| self.local + it.input)
     }
 
-    /// The newest tick that should have arrived by now.
-    fn expected(&self) -> Option<f64> {
-        self.arrival.map(|arrival| self.local + arrival)
+    /// If the host falls silent after `newest`, input stops here: a second beyond the usual lead.
+    fn input_limit(&self, registry: &Registry, newest: TickNumber) -> TickNumber {
+        newest + (self.usual_lead as u64 + self.rate.ceil() as u64).min(2 * registry.horizon() - 2)
     }
 
-    /// The tick that input is due for. If the host falls silent after `newest`, it stops a second
-    /// beyond the usual lead.
+    /// The tick that input is due for.
     pub fn input_tick(&self, registry: &Registry, newest: TickNumber) -> Option<TickNumber> {
-        let ahead = self.ahead()?;
-        let lead = (ahead - self.expected()?).max(0.0) as u64 + u64::from(registry.tick_rate());
-        let limit = newest + lead.min(2 * registry.horizon() - 2);
-        Some((FractionalTick::from_ticks(ahead).tick + 1).min(limit))
+        let due = FractionalTick::from_ticks(self.ahead()?).tick + 1;
+        Some(due.min(self.input_limit(registry, newest)))
     }
 
     /// How far the input clock is ahead of the newest state, and the drawing clock behind it.
     pub fn lead_and_delay(&self) -> (Duration, Duration) {
-        let expected = self.expected().unwrap_or(0.0);
-        let lead = self.ahead().map_or(0.0, |ahead| ahead - expected);
-        let delay = self.behind().map_or(0.0, |behind| expected - behind);
+        let ticks = |(it, arrival): (Offsets, f64)| (it.input - arrival, arrival - it.drawn);
+        let (lead, delay) = self.offsets.zip(self.arrival).map_or((0.0, 0.0), ticks);
         (self.duration(lead), self.duration(delay))
     }
 }

@@ -51,6 +51,8 @@ pub(super) struct DecodedPacket {
     pub creations: Vec<DecodedCreation>,
     pub changes: Vec<StagedChange>,
     pub blobs: Vec<Blobs>,
+    /// The positions of the changed entities that move on, in a packet that says so.
+    pub moving_on: Vec<u32>,
     /// Each with whether it was despawned.
     pub removals: Vec<(Slot, bool)>,
     /// The lanes of the creations.
@@ -74,6 +76,10 @@ impl DecodedPacket {
         };
         self.read_creations(world, header.tick, count, bits)?;
         self.read_changes(world, header, keep, bits)?;
+        if header.short {
+            let moving = self.changes.iter().filter(|_| bits.bit());
+            self.moving_on.extend(moving.map(|it| it.position));
+        }
         let mut cursor = SlotCursor::default();
         while bits.bit() {
             self.removals.push((cursor.read_any(bits), bits.bit()));
@@ -92,6 +98,7 @@ impl DecodedPacket {
         self.creations.clear();
         self.changes.clear();
         self.blobs.clear();
+        self.moving_on.clear();
         self.removals.clear();
         self.lanes.clear();
         self.reader.restart();

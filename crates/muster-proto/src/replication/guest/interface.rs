@@ -1,13 +1,15 @@
 //! A guest's side of replication, as the session drives it.
 
 use std::mem;
+use std::time::Duration;
 
 use super::ReplicationGuest;
-use super::clock::GuestClock;
+use super::clock::{Arrivals, GuestClock};
 use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::TickNumber;
 use crate::base::time::Time;
 use crate::link::Arrival;
+use crate::replication::codec::trailer::read_lone_tick;
 use crate::replication::pending_despawns::entities_in;
 use crate::session::event::Event;
 use crate::session::links::{PayloadReader, SyncLink};
@@ -21,8 +23,26 @@ impl PayloadReader for ReplicationGuest {
         bits: &mut BitReader<'_>,
         now: Time,
     ) -> Result<(), Malformed> {
-        if let Some(tick) = self.streams.apply_packet(arrival.after_loss, bits)? {
-            self.arrived = Some((tick, now, arrival.after_loss));
+        let has_trailers = self.world().registry.has_trailers();
+        let trailer_tick = if has_trailers && !bits.bit() {
+            let newest = self.streams.view().progress().newest();
+            Some(read_lone_tick(newest.ok_or(Malformed("a trailer before any state"))?, bits))
+        } else {
+            let (header, is_new) = self.streams.apply_packet(arrival.after_loss, bits)?;
+            if is_new {
+                self.arrived = Some(Arrivals {
+                    first: self.arrived.map_or(header.tick, |earlier| earlier.first),
+                    newest: header.tick,
+                    when: now,
+                    has_gaps: arrival.after_loss || header.short,
+                });
+            }
+            (has_trailers && bits.bit()).then_some(header.tick)
+        };
+        // The state has been applied, so the packet must be acknowledged whatever follows it.
+        let registry = &self.streams.view().world().registry;
+        if let Some(Err(error)) = trailer_tick.map(|it| self.prediction.read_trailer(registry, it, bits)) {
+            tracing::debug!("dropped a trailer: {error}");
         }
         self.owes_ack = true;
         Ok(())
@@ -48,6 +68,7 @@ impl GuestSync for ReplicationGuest {
             // Entities that are still there keep their ids, and only their differences are reported.
             GuestChange::Relinked { keeps_world } => {
                 (self.clock, self.arrived) = (GuestClock::new(&registry, now), None);
+                self.shown = None;
                 self.streams.restart(keeps_world);
                 self.prediction.restart(self.streams.view_mut().world_mut());
             }
@@ -60,10 +81,15 @@ impl GuestSync for ReplicationGuest {
             // The game runs no ticks on this guest, but its input must be sent all the same.
             while self.open_tick(link, false) {}
         }
+        if !mem::take(&mut self.has_shown) {
+            self.show();
+            self.has_shown = false;
+        }
         link.release(now, self);
         self.read_messages(link);
         let elapsed = now.since(mem::replace(&mut self.now, now));
-        (self.prediction).update(self.streams.view_mut().world_mut(), elapsed);
+        let world = self.streams.view_mut().world_mut();
+        (self.prediction).update(world, elapsed, self.clock.ticks(elapsed));
         self.streams.sweep_heir();
         self.advance_clock(link);
     }
@@ -77,7 +103,11 @@ impl GuestSync for ReplicationGuest {
         if !self.config.prediction {
             while self.open_tick(link, false) {}
         }
-        self.config.prediction && self.open_tick(link, true)
+        let is_open = self.config.prediction && self.open_tick(link, true);
+        if !is_open {
+            self.show();
+        }
+        is_open
     }
 
     fn write_packet(&mut self, link: &mut SyncLink, now: Time) -> Option<&[u8]> {
@@ -87,6 +117,7 @@ impl GuestSync for ReplicationGuest {
         let input = self.prediction.input();
         let is_due = input.has_unsent() || self.owes_ack && !input.is_active();
         is_due.then(|| link.begin_packet(&mut self.packet, now))??;
+        self.packet.bit(self.config.prediction);
         input.write(&self.streams.view().world().registry, &mut self.packet);
         link.end_packet(&self.packet, now);
         self.owes_ack = false;
@@ -104,7 +135,13 @@ impl GuestSync for ReplicationGuest {
     }
 
     fn drawn_tick(&self) -> TickNumber {
-        self.drawn().tick
+        self.shown().drawn.tick
+    }
+
+    fn input_lead(&self) -> Option<(Duration, TickNumber)> {
+        // A tick's input is taken as soon as the input clock has reached the tick before.
+        let lead = self.clock.lead_and_delay().0 + self.clock.duration(1.0);
+        Some((lead, self.prediction.last_sampled()? + 1))
     }
 
     fn replica_tick(&self) -> Option<TickNumber> {

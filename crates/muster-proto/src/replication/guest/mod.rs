@@ -1,30 +1,31 @@
-//! A guest's side: it follows the host's world, sends input, and predicts its own entities.
+//! A guest's side: it follows the host's world, sends input, and predicts some entities.
 
 mod clock;
 mod decode;
 mod interface;
+mod peaks;
 mod progress;
 mod replica;
 mod streams;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::config::ReplicationConfig;
+use super::effects::EffectNotice;
 use super::pending_despawns::PendingDespawns;
-use super::prediction::ClientPrediction;
+use super::prediction::{ClientPrediction, Instant};
 use super::stats::PredictionStats;
 use crate::base::bits::BitWriter;
 use crate::base::ids::{EntityId, Generation, PlayerId, TickNumber};
 use crate::base::time::Time;
+use crate::input::Screen;
 use crate::schema::Replicate;
 use crate::schema::protocol::Registry;
 use crate::session::links::SyncLink;
 use crate::world::World;
 use crate::world::changes::{Change, ChangeLog};
-use crate::world::fractional_tick::FractionalTick;
 use crate::world::view::View;
-use clock::GuestClock;
+use clock::{Arrivals, GuestClock};
 use replica::Replica;
 use streams::GuestStreams;
 
@@ -38,14 +39,17 @@ pub struct ReplicationGuest {
     despawns: PendingDespawns,
     /// The highest generation that this member gave out when it last hosted.
     hosted_generation: Generation,
-    /// The newest tick that the clock has yet to observe, when it came, and whether after a loss.
-    arrived: Option<(TickNumber, Time, bool)>,
+    /// The ticks that the clock has yet to observe.
+    arrived: Option<Arrivals>,
     /// Whether state has arrived since the last packet was sent.
     owes_ack: bool,
     /// Whether the game has asked for a tick since the last update.
     has_ticked: bool,
-    /// The instant that the last view showed, which the player is reacting to: an `f64` of ticks.
-    shown: AtomicU64,
+    /// What the view shows. It moves on only once a frame's ticks have run, so that input which is
+    /// given before them refers to what the last frame drew. `None` until then, on each link.
+    shown: Option<Instant>,
+    /// Whether it has moved on since the last update.
+    has_shown: bool,
     packet: BitWriter,
     now: Time,
 }
@@ -61,14 +65,15 @@ impl ReplicationGuest {
         Self {
             config,
             clock: GuestClock::new(&registry, now),
-            prediction: ClientPrediction::new(&registry, players),
+            prediction: ClientPrediction::new(&registry, players, config.replay_budget),
             streams: GuestStreams::new(Replica::new(registry, players)),
             despawns: PendingDespawns::default(),
             hosted_generation: Generation::default(),
             arrived: None,
             owes_ack: false,
             has_ticked: false,
-            shown: AtomicU64::new(0),
+            shown: None,
+            has_shown: false,
             packet: BitWriter::new(),
             now,
         }
@@ -100,26 +105,31 @@ impl ReplicationGuest {
 
     /// Takes a local player's input.
     pub fn set_input<I: Replicate>(&mut self, player: PlayerId, input: &I) {
-        let (drawn, registry) = (self.drawn().ticks(), &self.streams.view().world().registry);
-        let shown = f64::from_bits(self.shown.load(Ordering::Relaxed));
-        // A game that has not drawn lately has only the clock to go by.
-        let is_recent = (0.0..registry.max_blend_gap() as f64).contains(&(drawn - shown));
-        let seen = FractionalTick::from_ticks(if is_recent { shown } else { drawn });
+        let (shown, world) = (self.shown(), self.streams.view().world());
+        let has_others = !world.predicted.marked.is_empty() || self.prediction.is_fading();
+        let seen = Screen {
+            drawn: shown.drawn,
+            gap: shown.gap().filter(|_| has_others).unwrap_or_default(),
+        };
         if let Some(sampler) = self.prediction.input().sampler(player) {
-            sampler.set(registry, input, seen);
+            sampler.set(&world.registry, input, seen);
         }
     }
 
-    /// The world to draw: a little behind the newest state, with the guest's own entities predicted.
+    /// The world to draw: a little behind the newest state, but for the entities that it predicts.
     pub fn view(&self) -> View<'_> {
-        let (moment, complete) = (self.drawn(), self.streams.view().progress().complete());
-        (self.shown).store(moment.ticks().to_bits(), Ordering::Relaxed);
-        View {
-            time: moment,
-            own: (self.prediction).own_entities(self.world(), self.clock.ahead()),
-            blend: Some(complete.unwrap_or(TickNumber(u64::MAX))),
-            ..self.latest()
-        }
+        self.prediction.view(self.world(), self.shown())
+    }
+
+    /// Tells it the time between two ticks, so that it can keep replays within their budget.
+    pub(crate) fn time_replays(&mut self, now: Time) {
+        self.prediction.time_replays(now);
+    }
+
+    /// What has become of effects since the last call.
+    #[inline]
+    pub(crate) fn take_effects(&mut self) -> Vec<EffectNotice> {
+        self.prediction.take_effects()
     }
 
     /// The newest authoritative state.
@@ -140,6 +150,7 @@ impl ReplicationGuest {
     /// How well prediction is doing.
     pub fn prediction_stats(&self) -> PredictionStats {
         let mut stats = self.prediction.stats();
+        stats.entities = self.world().overlay.living().count();
         (stats.lead, stats.delay) = self.clock.lead_and_delay();
         stats
     }
@@ -160,18 +171,47 @@ impl ReplicationGuest {
         (log, known, std::mem::take(&mut self.despawns))
     }
 
-    fn drawn(&self) -> FractionalTick {
-        (self.clock).drawn(&self.world().registry, self.streams.view().newest())
+    /// The instant that the clocks read.
+    fn present(&self) -> Instant {
+        let (view, registry) = (self.streams.view(), &self.world().registry);
+        // A far entity may have been left out of the newest complete tick.
+        let skipped = registry.longest_send_gap() - registry.send_interval();
+        let complete = view.progress().complete();
+        Instant {
+            drawn: self.clock.drawn(registry, view.newest()),
+            predicted: (self.prediction).drawn_at(self.world(), self.clock.predicted()),
+            moving_since: complete.map_or(TickNumber(u64::MAX), |tick| tick - skipped),
+        }
+    }
+
+    /// The instant that the view shows. After a long stall, the last one's rows may be gone.
+    fn shown(&self) -> Instant {
+        let oldest = self.streams.view().newest() - self.world().registry.horizon();
+        let shown = self.shown.filter(|shown| shown.drawn.tick >= oldest);
+        shown.unwrap_or_else(|| self.present())
+    }
+
+    /// Moves the view on, once a frame's ticks have run, and hides what they made discontinuous.
+    fn show(&mut self) {
+        let (now, view) = (self.present(), &mut self.streams);
+        let (before, view) = (self.shown.replace(now), view.view_mut());
+        self.prediction.show(view.world_mut(), before, now);
+        while let Some((tick, id)) = view.next_reparented(now.drawn.tick) {
+            (self.prediction).fade_reparenting(view.world(), id, tick, now);
+        }
+        let drawn = now.drawn.tick - view.world().registry.longest_sample_interval;
+        view.release_until(view.progress().complete().map_or(drawn, |it| it.min(drawn)));
+        self.has_shown = true;
     }
 
     fn advance_clock(&mut self, link: &SyncLink) {
-        if let Some((tick, when, after_loss)) = self.arrived.take() {
-            self.clock.observe(tick, when, after_loss);
+        if let Some(arrivals) = self.arrived.take() {
+            self.clock.observe(arrivals);
         }
-        let sends_input = self.prediction.last_sampled().is_some();
-        self.clock.advance(self.now, &link.stats(), sends_input);
-        let (drawn, view) = (self.drawn().tick, self.streams.view_mut());
-        view.release_until(view.progress().complete().map_or(drawn, |it| it.min(drawn)));
+        let (view, sampled) = (self.streams.view(), self.prediction.last_sampled());
+        let (registry, now) = (&view.world().registry, (self.now, view.newest()));
+        (self.clock).advance(registry, now, &link.stats(), sampled);
+        self.clock.set_rate(view.world().ticks_per_second());
     }
 
     /// Opens one tick, if any is due. Unless `runs_rules`, it only samples input.

@@ -40,6 +40,8 @@ pub(super) struct Replica {
     tombstone_keys: FxHashMap<EntityId, RelationKeys>,
     /// Entities from an earlier link that this one has not sent again.
     stale: SlotSet,
+    /// In a view, the entities that have got another parent, until that has been drawn.
+    reparented: VecDeque<(TickNumber, EntityId)>,
     /// Scratch.
     subtree: Vec<EntityId>,
 }
@@ -57,6 +59,7 @@ impl Replica {
             tombstones: VecDeque::new(),
             tombstone_keys: FxHashMap::default(),
             stale: SlotSet::default(),
+            reparented: VecDeque::new(),
             subtree: Vec::new(),
         }
     }
@@ -136,7 +139,17 @@ impl Replica {
             }
             entry.history.commit(changed.replaces, blobs);
         }
-        (decoded.creations.drain(..)).for_each(|it| self.create(it, tick, &decoded.lanes));
+        for &position in &decoded.moving_on {
+            (self.world.store.entries[position as usize].history).mark_moving_on();
+        }
+        for creation in decoded.creations.drain(..) {
+            let id = creation.id;
+            let moves_on = header.short && self.world.store.live(id).is_some();
+            self.create(creation, tick, &decoded.lanes);
+            if moves_on && let Some(entry) = self.world.store.get_mut(id) {
+                entry.history.mark_moving_on();
+            }
+        }
         // With mixed reasons, children go first, so that each is reported with its own.
         if decoded.removals.windows(2).any(|it| it[0].1 != it[1].1) {
             decoded.removals.sort_unstable_by_key(|&(slot, _)| {
@@ -221,6 +234,12 @@ impl Replica {
         if is_new_owner && self.stream == StreamId::VIEW && parents_owner() != Some(owner) {
             self.events.push_back(Event::OwnerChanged { entity, owner });
         }
+        if self.stream == StreamId::VIEW && old.is_some() && old_keys.parent != keys.parent {
+            self.reparented.push_back((tick, id));
+        }
+        if archetypes.is_marked(new) {
+            self.world.predicted.marked.insert(id);
+        }
         let horizon = self.world.registry.horizon();
         (self.world.relations).relink_at(tick, horizon, id, old_keys, keys);
         if let Some(entry) = self.world.store.get_mut(id) {
@@ -267,6 +286,14 @@ impl Replica {
             .relations
             .relink(id, keys, RelationKeys::default());
         self.world.store.forget(id.slot);
+        self.world.predicted.marked.remove(&id);
+        self.world.predicted.vanished.remove(&id);
+    }
+
+    /// The next entity that got another parent by `tick`, and when.
+    #[inline]
+    pub fn next_reparented(&mut self, tick: TickNumber) -> Option<(TickNumber, EntityId)> {
+        self.reparented.pop_front_if(|it| it.0 <= tick)
     }
 
     /// Notes that nothing before `in_use` will be read, and purges the entities removed by then.
@@ -299,6 +326,7 @@ impl Replica {
             self.remove(id, tick, false);
         }
         self.release_until(TickNumber(u64::MAX));
+        self.reparented.clear();
         (self.progress, self.in_use) = (StreamProgress::default(), zero);
         let (archetypes, registry) = (&mut self.world.archetypes, &self.world.registry);
         let builder = &mut self.world.builder;

@@ -88,12 +88,12 @@ impl GuestStreams {
         (self.heir_stream == stream).then_some((heir, &mut self.decoded))
     }
 
-    /// Applies a packet's payload. Gives its tick, if that is a new one of the view.
+    /// Applies a packet's payload. Gives its header, and whether that has a new tick of the view.
     pub fn apply_packet(
         &mut self,
         after_loss: bool,
         bits: &mut BitReader<'_>,
-    ) -> Result<Option<TickNumber>, Malformed> {
+    ) -> Result<(StateHeader, bool), Malformed> {
         let newest_of_view = self.view.progress().newest();
         let newest = |stream| match &self.heir {
             _ if stream == StreamId::VIEW => newest_of_view,
@@ -105,7 +105,7 @@ impl GuestStreams {
             (self.open(header.stream)).ok_or(Malformed("a stream that has ended"))?;
         replica.apply_packet(&header, after_loss, decoded, bits)?;
         if header.stream == StreamId::VIEW {
-            return Ok(Some(header.tick).filter(|&tick| newest_of_view < Some(tick)));
+            return Ok((header, newest_of_view < Some(header.tick)));
         }
         replica.release_until(TickNumber(u64::MAX));
         let progress = *replica.progress();
@@ -113,7 +113,7 @@ impl GuestStreams {
             Some(earlier) => progress.complete().or(Some(earlier)),
             None => (progress.is_synced()).then(|| progress.complete().unwrap_or_default()),
         };
-        Ok(None)
+        Ok((header, false))
     }
 
     /// Applies each large creation whose fragments have all arrived.

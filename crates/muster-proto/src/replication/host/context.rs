@@ -4,13 +4,16 @@ use super::publish::Publisher;
 use super::schedule::SendPlan;
 use crate::base::ids::{EntityId, Slot, TickNumber};
 use crate::base::prefetch::{prefetch, prefetch_at};
+use crate::input::InputRelay;
 use crate::replication::codec::creation::{SentEntity, visible_parts};
 use crate::replication::dirty_set::DirtySet;
 use crate::replication::entity_flags::EntityFlags;
 use crate::replication::interest::{InterestContext, SpatialIndex};
 use crate::schema::protocol::AudienceMask;
 use crate::world::World;
+use crate::world::effects::RaisedEffect;
 use crate::world::history::History;
+use crate::world::slot_set::{Block, Mask, SlotSet};
 use crate::world::tracker::SlotChanges;
 use crate::world::viewer::Viewer;
 
@@ -25,6 +28,11 @@ pub(crate) struct SendContext<'a> {
     /// How many ticks back a baseline may lie.
     pub horizon: u64,
     pub plan: SendPlan,
+    /// Entities whose published rows hold their newest values, whatever their `max_rate`.
+    pub refreshed: &'a SlotSet,
+    /// The effects since the last send tick.
+    pub effects: &'a [RaisedEffect],
+    pub relay: &'a InputRelay,
     last_tick: &'a DirtySet,
     changes: &'a [SlotChanges],
 }
@@ -35,6 +43,7 @@ impl<'a> SendContext<'a> {
         world: &'a World,
         publisher: &'a Publisher,
         index: &'a SpatialIndex,
+        relay: &'a InputRelay,
         plan: SendPlan,
     ) -> Self {
         Self {
@@ -45,6 +54,9 @@ impl<'a> SendContext<'a> {
             tick: world.now,
             horizon: world.registry.horizon(),
             plan,
+            refreshed: publisher.refreshed(),
+            effects: publisher.effects(),
+            relay,
             last_tick: publisher.last_tick(),
             changes: &world.tracker.slots,
         }
@@ -77,10 +89,10 @@ impl<'a> SendContext<'a> {
         self.changes[slot.index()].since
     }
 
-    /// The rows that a viewer in `audiences` is sent. Owners and heirs get the exact ones.
+    /// The rows that a viewer in `audiences` is sent. Predictors and heirs get the exact ones.
     #[inline(always)]
     pub fn history(&self, slot: Slot, audiences: AudienceMask) -> &History {
-        let (store, is_exact) = (&self.world.store, audiences.meets(AudienceMask::OWNER));
+        let (store, is_exact) = (&self.world.store, audiences.meets(AudienceMask::EXACT));
         let published = store.published(slot).filter(|_| !is_exact);
         published.unwrap_or_else(|| &store.entries[slot.index()].history)
     }
@@ -139,20 +151,27 @@ impl<'a> SendContext<'a> {
             .sum()
     }
 
+    /// The entities of a block that are in motion, as far as guests see or are about to.
+    pub fn moving(&self, block: Block) -> Mask {
+        let waiting = self.dirty.touched.mask(block) & self.flags.throttled.mask(block);
+        (self.dirty.public.mask(block) | waiting) & !self.flags.smooth.mask(block)
+    }
+
     /// The audiences of an entity that `viewer` belongs to.
     #[inline]
     pub fn audiences(&self, viewer: &Viewer, slot: Slot) -> AudienceMask {
         if !self.flags.per_viewer.contains(slot) {
             return viewer.common_audiences();
         }
+        let common = viewer.common_audiences() | AudienceMask::PREDICTORS.when(viewer.predicts(slot));
         if let Some(owner) = self.flags.sole_audience(slot) {
             let owns =
                 viewer.players().contains(&owner) && viewer.withheld(slot) == AudienceMask::NONE;
-            return viewer.common_audiences() | AudienceMask::OWNER.when(owns);
+            return common | AudienceMask::OWNER.when(owns);
         }
         match self.world.store.entries[slot.index()].history.live() {
-            Some(row) => viewer.audiences(self.world, slot, row),
-            None => viewer.common_audiences(),
+            Some(row) => common | viewer.audiences(self.world, slot, row),
+            None => common,
         }
     }
 }

@@ -9,10 +9,11 @@ use super::schedule::SendPlan;
 use super::send::SendWorker;
 use super::state::{ReplicationState, StaleEntities};
 use super::uplink::{Uplink, UplinkUser};
-use crate::base::ids::{GuestId, PlayerId, TickNumber};
+use crate::base::ids::{GuestId, PlayerId, Slot, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::base::prefetch::prefetch;
 use crate::base::time::Time;
+use crate::input::InputBuffer;
 use crate::replication::interest::{RelevancyDelta, RelevancySet, ViewerId};
 use crate::replication::threads::Threads;
 use crate::session::links::{FlushTotals, Inbound, SyncLink};
@@ -88,7 +89,10 @@ impl GuestTable {
         let Some(guest) = self.guests.get_mut(id.0 as usize).and_then(Option::take) else {
             return;
         };
-        (guest.input().players()).for_each(|player| clear_input(world, player));
+        for player in guest.input().players() {
+            clear_input(world, player);
+            (world.players.entry(player)).and_modify(|player| player.leads.clear());
+        }
         while self.guests.pop_if(|last| last.is_none()).is_some() {}
         if guest.is_heir() {
             self.count_heirs(world);
@@ -155,6 +159,7 @@ impl GuestTable {
         links: &[Option<SyncLink>],
         max_rewind: Duration,
     ) {
+        let rate = world.ticks_per_second();
         for (index, link) in links.iter().enumerate() {
             if let Some(Some(later)) = self.guests.get(index + 4) {
                 prefetch(later.input());
@@ -163,9 +168,31 @@ impl GuestTable {
                 next.input().prefetch();
             }
             if let (Some(guest), Some(link)) = (&mut self.guests[index], link) {
-                guest.input_mut().deliver(world, &link.stats(), max_rewind);
+                guest.deliver(world, &link.stats(), rate, max_rewind);
             }
         }
+    }
+
+    /// Each remote player's input that waits for its tick.
+    pub fn input_buffers(&self) -> impl Iterator<Item = (PlayerId, &InputBuffer)> {
+        (self.guests.iter().flatten()).flat_map(|guest| guest.input().buffers())
+    }
+
+    /// How far beyond the host's tick the furthest guest will be by the time that it hears of it,
+    /// at `rate` ticks a second. `None` with no guests.
+    pub fn longest_lead(&self, links: &[Option<SyncLink>], rate: f64) -> Option<f64> {
+        let leads = (0..links.len()).filter_map(|index| {
+            let (guest, link) = pair(&self.guests, links, index)?;
+            let waited = guest.input().buffers().map(|it| it.1.earliness()).max();
+            let trip = link.stats().round_trip + 2 * link.stats().jitter;
+            Some(trip.as_secs_f64() * rate + waited.unwrap_or(0) as f64)
+        });
+        leads.reduce(f64::max)
+    }
+
+    /// The entities that some guest cannot stop predicting until they have been published anew.
+    pub fn take_stale(&mut self) -> impl Iterator<Item = Slot> {
+        self.workers.iter_mut().flat_map(SendWorker::take_stale)
     }
 
     /// Divides the uplink for this tick, if it has a cap.

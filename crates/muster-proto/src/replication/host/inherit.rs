@@ -43,10 +43,11 @@ pub(super) fn from_replica(
         builder.load(&replica.archetypes, &replica.registry, row, tick);
         // The replica came from outside, and a host's code trusts its hierarchy.
         if id == VALUES {
-            builder.retain(|component| !component.is_builtin());
+            builder.retain(|component| !component.is_builtin() || component == ComponentId::PACE);
         } else if !is_rooted(replica, id, MAX_DEPTH + 1, is_entity) {
             builder.retain(|component| component != ComponentId::PARENT);
         }
+        builder.retain(|component| component != ComponentId::PREDICTED);
         if replica.has_stale_key(id) {
             builder.retain(|component| component != ComponentId::KEY);
         }

@@ -100,6 +100,8 @@ impl HostSync for ReplicationHost {
             world.spawned_for.clear();
             self.local_input.deliver(world, max_rewind);
             self.guests.deliver_input(world, links, max_rewind);
+        } else {
+            self.advance_view();
         }
         is_due
     }
@@ -130,7 +132,7 @@ impl HostSync for ReplicationHost {
 
     fn poll_events(&mut self, raise: &mut dyn FnMut(Event)) -> Option<TickNumber> {
         let is_shown = self.local_view.poll_events(&self.world, &self.index, raise);
-        is_shown.then(|| self.drawn().tick)
+        is_shown.then(|| self.drawn.tick)
     }
 
     fn view_state(&self, guest: GuestId) -> ViewState {

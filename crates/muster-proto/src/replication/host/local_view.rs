@@ -11,6 +11,7 @@ use crate::schema::protocol::AudienceMask;
 use crate::session::event::Event;
 use crate::world::World;
 use crate::world::changes::{Change, ChangeLog, ChangedSet};
+use crate::world::effects::RaisedEffect;
 use crate::world::slot_set::SlotSet;
 use crate::world::view::View;
 use crate::world::view::filter::{Revealed, ViewFilter};
@@ -33,7 +34,7 @@ pub(super) struct LocalView {
     relevancy: RelevancySet,
     /// The tick of the last update.
     tick: TickNumber,
-    /// What that update brought into view, unless the view is of everything.
+    /// What that update brought into view, and what it despawned.
     revealed: Option<Box<Revealed>>,
     log: ChangeLog,
     /// By slot, the id and the audiences that the game was told of. The world may have moved on.
@@ -195,10 +196,14 @@ impl LocalView {
     pub fn update(&mut self, cx: &InterestContext<'_>, delta: &mut RelevancyDelta) {
         let (world, last) = (cx.world, std::mem::replace(&mut self.tick, cx.world.now));
         self.relevancy.update(cx, Some(ViewerId::LOCAL), delta);
+        let revealed = self.revealed.get_or_insert_default();
+        revealed.tick = self.tick;
+        revealed.slots.clear();
+        revealed.despawned.clear();
+        for (block, mask) in delta.left.shared(&cx.dirty.vacated) {
+            revealed.despawned.add(block, mask);
+        }
         if let Viewer::Players(_) = self.relevancy.viewer() {
-            let revealed = self.revealed.get_or_insert_default();
-            revealed.tick = self.tick;
-            revealed.slots.clear();
             revealed.slots.extend(&delta.entered);
             revealed.slots.extend(&delta.audiences_changed);
         }
@@ -233,6 +238,16 @@ impl LocalView {
             }
         }
         (delta.entered.iter()).for_each(|slot| self.log_spawn(world, slot));
+    }
+
+    /// Whether the players saw an effect of the tick that the update with `delta` has just shown.
+    pub fn has_witnessed(
+        &self,
+        cx: &InterestContext<'_>,
+        delta: &RelevancyDelta,
+        effect: &RaisedEffect,
+    ) -> bool {
+        self.loading.is_none() && (self.relevancy).has_witnessed(cx, delta, self.tick - 1, effect)
     }
 
     /// Starts the log with everything that is in view, if the game has not read it before.

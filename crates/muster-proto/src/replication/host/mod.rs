@@ -12,31 +12,38 @@ mod publish;
 mod schedule;
 mod send;
 mod state;
+mod trailer;
 mod uplink;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::config::ReplicationConfig;
+use super::effects::{EffectNotice, EffectNotices, Verdict};
 use super::guest::ReplicationGuest;
 use super::interest::{SpatialIndex, ViewerId};
 use super::stats::ComponentBytes;
 use super::threads::Threads;
 use crate::base::ids::{Generation, PlayerId, TickNumber};
 use crate::base::time::Time;
+use crate::input::{InputRelay, Screen};
 use crate::schema::Replicate;
 use crate::schema::protocol::{Registry, builtin};
 use crate::session::links::SyncLink;
 use crate::world::changes::Change;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::history::MAX_TICK;
-use crate::world::view::View;
-use crate::world::{HostWorld, World};
+use crate::world::view::{Blending, View};
+use crate::world::{HostWorld, World, WorldError};
 use context::SendContext;
 use guest_table::GuestTable;
 use local_input::LocalInput;
 use local_view::LocalView;
 use publish::Publisher;
 use schedule::TickSchedule;
+
+/// The longest that a pause, or its end, waits for guests to hear of it.
+const MAX_NOTICE: Duration = Duration::from_millis(500);
 
 /// The authoritative world, and what each guest has been sent of it.
 #[derive(Debug)]
@@ -49,6 +56,11 @@ pub struct ReplicationHost {
     guests: GuestTable,
     local_input: LocalInput,
     local_view: LocalView,
+    /// The instant that the host's own screen shows. It moves on only as the game asks for ticks,
+    /// so that input which is given before them refers to what the last frame drew.
+    drawn: FractionalTick,
+    relay: InputRelay,
+    effects: EffectNotices,
     threads: Threads,
 }
 
@@ -80,7 +92,10 @@ impl ReplicationHost {
         now: Time,
     ) -> Self {
         // `PlayersComplete` takes a tick, so the rules go on with the one after the saved one.
-        let world = inherit::from_replica(saved, saved.now - 1, highest, config.max_entities);
+        let mut world = inherit::from_replica(saved, saved.now - 1, highest, config.max_entities);
+        // Games are often saved from a pause menu, which is not open when they are loaded.
+        let resumed = world.set_paused_from(false, saved.now + 1);
+        debug_assert!(resumed.is_ok(), "a paused world has its pace already");
         Self::with_world(world, config, now)
     }
 
@@ -105,6 +120,9 @@ impl ReplicationHost {
             guests: GuestTable::new(&world, config.uplink, &threads, now),
             local_input: LocalInput::default(),
             local_view: LocalView::new(world.now),
+            drawn: FractionalTick::at(world.now),
+            relay: InputRelay::default(),
+            effects: EffectNotices::default(),
             config,
             world,
             threads,
@@ -128,18 +146,59 @@ impl ReplicationHost {
         (self.index).update(world, self.publisher.last_tick(), viewpoints, threads);
         world.show_open_tick();
 
-        let cx = SendContext::new(world, &self.publisher, &self.index, plan);
-        (self.local_view).update(&cx.of_last_tick().interest(), self.guests.scratch());
-        if sends_views || world.tracker.has_heirs {
+        let relays = world.registry.shares_input() && !self.publisher.flags().predictable.is_empty();
+        if relays {
+            self.relay.update(world, self.guests.input_buffers());
+        }
+
+        let cx = SendContext::new(world, &self.publisher, &self.index, &self.relay, plan);
+        let (last_tick, delta) = (cx.of_last_tick().interest(), self.guests.scratch());
+        self.local_view.update(&last_tick, delta);
+        for effect in self.publisher.effects_of_last_tick() {
+            if self.local_view.has_witnessed(&last_tick, delta, effect) {
+                self.effects.show(effect.occurrence.clone());
+            }
+            (self.effects).push(Verdict::Happened, effect.occurrence.clone());
+        }
+        if sends_views || relays || world.tracker.has_heirs {
             self.guests.serve(&cx, links, threads);
             self.guests.deepen_history(world);
         }
         if sends_views {
-            self.publisher.mark_sent();
+            self.publisher.mark_sent(self.guests.take_stale());
             self.index.clear_rechecks();
         }
         self.local_view.take_owner_changes(world);
+        self.schedule.set_speed(&world.registry, world.speed());
         world.now = world.now + 1;
+        self.advance_view();
+    }
+
+    /// Moves the host's own screen on to the present, between the last two ticks.
+    fn advance_view(&mut self) {
+        let last_tick = (self.world.now - 1).0 as f64;
+        self.drawn = FractionalTick::from_ticks(last_tick - self.schedule.fraction_left());
+    }
+
+    /// Pauses the game or lets it go on, at the first tick that no guest has predicted by the time
+    /// that it hears. So nothing is drawn going back, and nobody has a head start.
+    pub(crate) fn set_paused(
+        &mut self,
+        is_paused: bool,
+        links: &[Option<SyncLink>],
+    ) -> Result<(), WorldError> {
+        let (rate, interval) = (self.world.ticks_per_second(), self.world.registry.send_interval());
+        let lead = self.guests.longest_lead(links, rate);
+        let lead = lead.map(|lead| lead.min(MAX_NOTICE.as_secs_f64() * rate).ceil() as u64);
+        let notice = lead.map_or(u64::from(self.is_ticking()), |lead| lead + interval + 2);
+        let tick = self.world.now + notice;
+        self.world.set_paused_from(is_paused, tick)
+    }
+
+    /// What has become of effects since the last call.
+    #[inline]
+    pub(crate) fn take_effects(&mut self) -> Vec<EffectNotice> {
+        self.effects.take()
     }
 
     /// Whether a tick has begun and not ended.
@@ -159,22 +218,17 @@ impl ReplicationHost {
 
     /// Takes a local player's input.
     pub fn set_input<I: Replicate>(&mut self, player: PlayerId, input: &I) {
-        let seen = self.drawn();
         if let Some(sampler) = self.local_input.sampler(player) {
-            sampler.set(&self.world.registry, input, seen);
+            let (drawn, gap) = (self.drawn, 0.0);
+            sampler.set(&self.world.registry, input, Screen { drawn, gap });
         }
-    }
-
-    /// The instant between the last two ticks that the host's own screen shows.
-    fn drawn(&self) -> FractionalTick {
-        FractionalTick::from_ticks((self.world.now - 1).0 as f64 - self.schedule.fraction_left())
     }
 
     /// What the host's own players see, between the last two ticks. A dedicated server sees all.
     pub fn view(&self) -> View<'_> {
         View {
-            time: self.drawn(),
-            blend: Some(self.world.now),
+            time: self.drawn,
+            blend: Some(Blending::EveryTick),
             ..self.latest()
         }
     }

@@ -14,6 +14,8 @@ const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SendPlan {
     pub now: Time,
+    /// The last send tick before this tick.
+    pub last_send: TickNumber,
     /// How many send ticks came before.
     pub sends: u64,
     /// Whether this is a send tick. In any other, only heirs' replicas are served.
@@ -24,11 +26,14 @@ pub(crate) struct SendPlan {
 
 #[derive(Debug, Default)]
 pub(super) struct TickSchedule {
+    /// At the game's `speed`.
     tick_length: Duration,
+    speed: f32,
     /// The ticks from one send tick to the next.
     send_interval: u64,
     now: Time,
     due: Time,
+    last_due: Time,
     is_ticking: bool,
     sends: u64,
     last_send: TickNumber,
@@ -42,11 +47,20 @@ impl TickSchedule {
     pub fn new(registry: &Registry, tick: TickNumber, now: Time) -> Self {
         Self {
             tick_length: registry.tick_length(),
+            speed: 1.0,
             send_interval: registry.send_interval(),
             now,
             due: now,
             last_send: tick,
             ..Self::default()
+        }
+    }
+
+    /// Takes effect with the tick after the one that is due.
+    #[inline]
+    pub fn set_speed(&mut self, registry: &Registry, speed: f32) {
+        if mem::replace(&mut self.speed, speed) != speed {
+            self.tick_length = registry.tick_length().div_f32(speed);
         }
     }
 
@@ -64,10 +78,10 @@ impl TickSchedule {
         self.last_send
     }
 
-    /// The time until the next tick, as a fraction of a tick.
+    /// The time until the next tick, as a fraction of that from the last.
     pub fn fraction_left(&self) -> f64 {
-        let left = self.due.since(self.now);
-        left.div_duration_f64(self.tick_length).min(1.0)
+        let (left, whole) = (self.due.since(self.now), self.due.since(self.last_due));
+        left.div_duration_f64(whole.max(Duration::from_nanos(1))).min(1.0)
     }
 
     pub fn advance(&mut self, now: Time) {
@@ -86,6 +100,7 @@ impl TickSchedule {
     pub fn begin_tick(&mut self) -> bool {
         let is_due = self.now >= self.due;
         if is_due {
+            self.last_due = self.due;
             (self.due, self.is_ticking) = (self.due + self.tick_length, true);
         }
         is_due
@@ -106,6 +121,7 @@ impl TickSchedule {
     pub fn plan(&mut self, tick: TickNumber, sends_views: bool) -> SendPlan {
         let plan = SendPlan {
             now: self.now,
+            last_send: self.last_send,
             sends: self.sends,
             sends_views,
             hands_over: self.hands_over,

@@ -11,6 +11,7 @@ use crate::replication::entity_flags::EntityFlags;
 use crate::replication::hierarchy::root;
 use crate::schema::protocol::{AudienceMask, Radii};
 use crate::world::World;
+use crate::world::effects::RaisedEffect;
 use crate::world::slot_set::{Block, Mask, SlotSet};
 use crate::world::viewer::Viewer;
 
@@ -32,6 +33,8 @@ pub(crate) struct RelevancyDelta {
     pub left: SlotSet,
     /// Now seen by other players of a shared machine, so the machine gets other components of it.
     pub audiences_changed: SlotSet,
+    /// Living entities that the viewer's players have ceased to own.
+    pub disowned: Vec<EntityId>,
     to_check: Vec<Slot>,
     subtree: Vec<EntityId>,
     /// The viewpoints that are being placed, and then those that they replaced.
@@ -69,6 +72,10 @@ impl RelevancySet {
 
     pub fn viewer(&self) -> &Viewer {
         &self.viewer
+    }
+
+    pub(super) fn viewer_mut(&mut self) -> &mut Viewer {
+        &mut self.viewer
     }
 
     pub fn slots(&self) -> &SlotSet {
@@ -114,6 +121,36 @@ impl RelevancySet {
         matches!(self.viewer, Viewer::Omniscient) || withheld().is_some()
     }
 
+    /// Whether the viewer saw an effect that was raised since the update at `earlier`. `delta` is
+    /// from the update that has just followed that one.
+    pub fn has_witnessed(
+        &self,
+        cx: &InterestContext<'_>,
+        delta: &RelevancyDelta,
+        earlier: TickNumber,
+        effect: &RaisedEffect,
+    ) -> bool {
+        let (id, witnesses) = (effect.occurrence.entity, &effect.witnesses);
+        let is_alive = cx.world.store.live(id).is_some();
+        let is_held = match is_alive {
+            true => self.relevant.contains(id.slot),
+            false => delta.left.contains(id.slot) && witnesses.spawned_at <= earlier,
+        };
+        // An entity that came and went between two updates was never in the set.
+        let is_near = |nth, player| {
+            (witnesses.place.zip(cx.index.radii())).is_none_or(|((place, owner), radii)| {
+                owner == Some(player)
+                    || nearest(self.viewpoints.of(nth), place) <= radii.enter.powi(2)
+            })
+        };
+        let saw = |(nth, player)| {
+            (witnesses.admitted.as_ref()).is_none_or(|admitted| admitted.contains(&player))
+                && (is_held || !is_alive && is_near(nth, player))
+        };
+        matches!(self.viewer, Viewer::Omniscient)
+            || self.viewer.players().iter().copied().enumerate().any(saw)
+    }
+
     /// Brings the set up to date, and leaves what changed in `delta`. `id` is the viewer's in the
     /// spatial index, if it is there.
     pub fn update(
@@ -126,11 +163,15 @@ impl RelevancySet {
         delta.entered.clear();
         delta.left.clear();
         delta.audiences_changed.clear();
+        delta.disowned.clear();
         if let Some(id) = id {
             (cx.index.rechecks(id)).for_each(|slot| delta.to_check.push(slot));
         }
         if is_restructured || !self.has_started {
-            self.owned.clear();
+            let is_disowned = |&id: &EntityId| {
+                (cx.world.store.live(id)).is_some_and(|row| !self.viewer.owns(cx.world, row))
+            };
+            (delta.disowned).extend(self.owned.drain(..).filter(is_disowned));
             let players = self.viewer.players().iter();
             (self.owned).extend(players.flat_map(|&player| relations.owned_by(player)));
         }
@@ -173,7 +214,8 @@ impl RelevancySet {
             return false;
         }
         let players = self.viewer.players();
-        spare.place(&self.viewpoints, cx.world, cx.index, players, &self.owned);
+        let indexed = (|slot| cx.index.position(slot), cx.index.squared_slack());
+        spare.place(&self.viewpoints, cx.world, indexed, players, &self.owned);
         let has_moved = *spare != self.viewpoints;
         if has_moved {
             std::mem::swap(&mut self.viewpoints, spare);

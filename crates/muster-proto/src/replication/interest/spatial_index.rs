@@ -68,11 +68,7 @@ struct ScanResults {
 /// Reads an entity's position from its newest row.
 #[inline]
 pub(super) fn locate(world: &World, slot: Slot) -> Option<Point> {
-    let (component, interest) = world.registry.interest.as_ref()?;
-    let row = world.store.entries[slot.index()].history.live()?;
-    let part = world.archetypes[row.archetype()].part(*component)?;
-    let point = (interest.locate)(&row.lanes[part.at..], row.blob(part));
-    Some(point.map(|axis| if axis.is_finite() { axis } else { 0.0 }))
+    world.place_in(world.store.entries[slot.index()].history.live()?)
 }
 
 /// Whether only viewers in range see an entity that has a position and no parent.

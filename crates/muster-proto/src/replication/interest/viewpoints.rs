@@ -3,8 +3,7 @@
 use smallvec::SmallVec;
 
 use super::grid::{Point, squared_distance};
-use super::spatial_index::SpatialIndex;
-use crate::base::ids::{EntityId, PlayerId};
+use crate::base::ids::{EntityId, PlayerId, Slot};
 use crate::replication::hierarchy::root;
 use crate::schema::protocol::ComponentId;
 use crate::world::World;
@@ -38,12 +37,15 @@ impl Viewpoints {
     /// A player sees from the viewpoint that the rules set, or else from the entities that it was
     /// given. Those that were spawned for it, such as bullets, do not count, except for the oldest
     /// if there is nothing else. A player with no entity keeps its `old` points.
+    ///
+    /// `position` gives that of an entity with no parent. A viewpoint that the rules set stays where
+    /// it was until its squared distance from there is over `slack`.
     #[inline]
     pub fn place(
         &mut self,
         old: &Self,
         world: &World,
-        index: &SpatialIndex,
+        (position, slack): (impl Fn(Slot) -> Option<Point>, f32),
         players: &[PlayerId],
         owned: &[EntityId],
     ) {
@@ -56,14 +58,14 @@ impl Viewpoints {
                 starts.push(first as u32);
             }
             if let Some(set) = world.players.get(&player).and_then(|it| it.viewpoint) {
-                let is_close = |&&old: &&Point| squared_distance(old, set) <= index.squared_slack();
+                let is_close = |&&old: &&Point| squared_distance(old, set) <= slack;
                 points.push(*old.iter().find(is_close).unwrap_or(&set));
                 continue;
             }
             let rows = (owned.iter()).filter_map(|&id| Some((id, world.store.live(id)?)));
             let mut oldest = None;
             for (id, row) in rows.filter(|it| world.archetypes.owner(it.1) == Some(player)) {
-                let Some(point) = index.position(root(world, id).slot) else {
+                let Some(point) = position(root(world, id).slot) else {
                     continue;
                 };
                 let born = || world.tracker.spawned_at(id.slot);

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use crate::base::bits::{BitWriter, MAX_DATAGRAM};
 use crate::base::ids::{PlayerId, TickNumber};
-use crate::input::{InputFrame, InputSampler, REDUNDANCY, write_frames};
+use crate::input::{InputFrame, InputSampler, MAX_FRAMES, REDUNDANCY, write_frames};
+use crate::schema::layout::Field;
 use crate::schema::protocol::Registry;
 use crate::world::World;
 
@@ -19,8 +20,8 @@ struct PlayerInput {
 #[derive(Debug)]
 pub(crate) struct InputHistory {
     inputs: Vec<PlayerInput>,
-    /// The newest tick that was sampled, until it is sent.
-    unsent: Option<TickNumber>,
+    /// The first and the last tick that were sampled since the last packet.
+    unsent: Option<(TickNumber, TickNumber)>,
 }
 
 impl InputHistory {
@@ -64,19 +65,26 @@ impl InputHistory {
             let Some(frame) = own.sampler.sample(registry, tick) else {
                 continue;
             };
-            if let Some(&newest) = own.frames.back().filter(|newest| newest.tick >= tick) {
-                // The clock stepped back. Presses and sums that were taken must not count again.
-                own.frames.clear();
-                own.frames.push_back(InputFrame {
-                    tick: tick - 1,
-                    ..newest
-                });
-            }
             own.frames.push_back(frame);
             while own.frames.len() > REDUNDANCY && own.frames[1].tick <= oldest_needed {
                 own.frames.pop_front();
             }
-            self.unsent = Some(tick);
+            self.unsent = Some((self.unsent.map_or(tick, |it| it.0), tick));
+        }
+    }
+
+    /// Notes that the host has taken the players to be away from `tick` on, after a stall. Their
+    /// held fields are neutral there until new input arrives, so they must be in a replay too.
+    pub fn lapse(&mut self, registry: &Registry, tick: TickNumber) {
+        let Some(input) = &registry.input else { return };
+        for own in &mut self.inputs {
+            if let Some(last) = own.frames.back().filter(|last| last.tick < tick) {
+                let mut frame = InputFrame::neutral(input);
+                for totals in input.accumulated().map(Field::range) {
+                    frame.lanes[totals.clone()].copy_from_slice(&last.lanes[totals]);
+                }
+                own.frames.push_back(InputFrame { tick, ..frame });
+            }
         }
     }
 
@@ -89,7 +97,7 @@ impl InputHistory {
             let at = |tick| own.frames.iter().rev().find(|frame| frame.tick <= tick);
             let player = world.players.entry(own.player).or_default();
             player.input_in_time = at(world.now).is_some_and(|frame| frame.tick == world.now);
-            let mut taken = at(world.now - 1).map_or_else(Default::default, |it| it.lanes);
+            let mut taken = at(world.now - 1).map_or_else(Default::default, |it| it.lanes[..].into());
             match at(world.now) {
                 Some(frame) => frame.take(input, &mut taken, &mut player.input),
                 None => player.input.clear(),
@@ -97,13 +105,14 @@ impl InputHistory {
         }
     }
 
-    /// Writes the payload: the newest frames, as many as are consecutive and fit.
+    /// Writes the payload: the new frames and a few before them, as many as are consecutive and fit.
     pub fn write(&mut self, registry: &Registry, out: &mut BitWriter) {
-        let Some((input, tick)) = registry.input.as_ref().zip(self.unsent.take()) else {
+        let Some((input, (first, tick))) = registry.input.as_ref().zip(self.unsent.take()) else {
             return out.bit(false);
         };
+        let wanted = (tick.since(first) + REDUNDANCY as u64).min(MAX_FRAMES as u64);
         let consecutive = |own: &PlayerInput| {
-            let newest = own.frames.iter().rev().zip(0..REDUNDANCY as u64);
+            let newest = own.frames.iter().rev().zip(0..wanted);
             (newest.take_while(|(frame, back)| frame.tick + *back == tick)).count()
         };
         let counts = self.inputs.iter().map(consecutive).filter(|&it| it > 0);

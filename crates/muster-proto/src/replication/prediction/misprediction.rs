@@ -10,7 +10,7 @@ use crate::world::World;
 use crate::world::changes::ChangedSet;
 use crate::world::history::Row;
 use crate::world::spawn::provisional_id;
-use crate::world::store::Store;
+use crate::world::store::{Store, StoreEntry};
 
 /// In rising order of severity. Anything but a match needs a rollback.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,50 +22,61 @@ pub(super) enum Comparison {
     Mispredicted,
 }
 
-fn live_row(store: &Store, id: EntityId, tick: TickNumber) -> Option<Row<'_>> {
+pub(super) fn live_row(store: &Store, id: EntityId, tick: TickNumber) -> Option<Row<'_>> {
     store.get(id)?.history.at(tick).filter(|row| row.is_live())
 }
 
-/// Lists, in order, the entities that the guest's players own in the authoritative state of `tick`.
-pub(super) fn list_owned(world: &World, tick: TickNumber, owned: &mut Vec<EntityId>) {
-    owned.clear();
-    let owner = |id| world.archetypes.owner(live_row(&world.store, id, tick)?);
-    for &player in world.predicted_players() {
-        owned.extend((world.relations.owned_by(player)).filter(|&id| owner(id) == Some(player)));
-    }
-    owned.sort_unstable();
-}
-
 /// Compares the two states at `tick`, and drops predicted entities that were despawned by then.
-/// `owned` is from [`list_owned`].
-pub(super) fn detect(world: &mut World, tick: TickNumber, owned: &[EntityId]) -> Comparison {
-    adopt_ids(world, tick, owned);
+/// `members` is the sorted predicted set of that tick. It calls `differs` for each that does.
+pub(super) fn detect(
+    world: &mut World,
+    tick: TickNumber,
+    members: &[EntityId],
+    mut differs: impl FnMut(EntityId),
+) -> Comparison {
     let predicted = |id| live_row(&world.overlay, id, tick);
-    let compare = |&id| match (predicted(id), live_row(&world.store, id, tick)) {
+    let compare = |id| match (predicted(id), live_row(&world.store, id, tick)) {
         (Some(predicted), Some(authoritative)) => compare_rows(world, predicted, authoritative),
         // The rules despawned it, and the host did not.
         _ if world.overlay.get(id).is_some() => Comparison::Mispredicted,
         _ => Comparison::Unpredicted,
     };
     let ids = world.overlay.entries.iter().map(|entry| entry.id);
-    let unowned = ids.filter(|&id| predicted(id).is_some() && owned.binary_search(&id).is_err());
-    let unowned_comparisons = unowned.map(|id| match id.is_provisional() {
-        true => Comparison::Mispredicted,
-        false => Comparison::Unpredicted,
+    let others = ids.filter(|&id| predicted(id).is_some() && members.binary_search(&id).is_err());
+    let others = others.map(|id| match id.is_provisional() {
+        true => (id, Comparison::Mispredicted),
+        false => (id, Comparison::Unpredicted),
     });
-    let worst = owned.iter().map(compare).chain(unowned_comparisons).max();
+    let all = members.iter().map(|&id| (id, compare(id))).chain(others);
+    let differing = all.filter(|it| it.1 != Comparison::Match);
+    let worst = differing.inspect(|it| differs(it.0)).map(|it| it.1).max();
     for position in 0..world.overlay.entries.len() {
-        let entry = &world.overlay.entries[position];
-        if (entry.history.get(0)).is_some_and(|row| !row.is_live() && row.tick() <= tick) {
-            world.overlay.forget(entry.id.slot);
+        let StoreEntry { id, history } = &world.overlay.entries[position];
+        if (history.get(0)).is_some_and(|row| !row.is_live() && row.tick() <= tick) {
+            let id = *id;
+            world.overlay.forget(id.slot);
+            note_if_vanished(world, id);
         }
     }
     worst.unwrap_or(Comparison::Match)
 }
 
-/// Gives each predicted spawn that the host has also made the host's id.
-fn adopt_ids(world: &mut World, tick: TickNumber, owned: &[EntityId]) {
-    for &id in owned {
+/// Keeps an entity that is no longer predicted out of the view, if the host has removed it.
+pub(super) fn note_if_vanished(world: &mut World, id: EntityId) {
+    if (world.store.get(id)).is_some_and(|entry| entry.history.live().is_none()) {
+        world.predicted.vanished.insert(id);
+    }
+}
+
+/// Gives each predicted spawn that the host has also made the host's id, and calls `renamed` with
+/// the old id and the new.
+pub(super) fn adopt_ids(
+    world: &mut World,
+    tick: TickNumber,
+    members: &[EntityId],
+    mut renamed: impl FnMut(EntityId, EntityId),
+) {
+    for &id in members {
         if world.overlay.get(id).is_none()
             && let Some(row) = live_row(&world.store, id, tick)
             && let Some(owner) = world.archetypes.owner(row)
@@ -74,6 +85,7 @@ fn adopt_ids(world: &mut World, tick: TickNumber, owned: &[EntityId]) {
             && world.overlay.get(provisional).is_some()
         {
             world.overlay.rename(provisional, id);
+            renamed(provisional, id);
         }
     }
 }

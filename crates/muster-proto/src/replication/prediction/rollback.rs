@@ -1,19 +1,26 @@
-//! Rolls the predicted state back to the authoritative one, and smooths the visible error.
+//! Rolls the predicted state back to the authoritative one, and fades what that changes on screen.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::instant::Instant;
+use super::misprediction::note_if_vanished;
 use crate::base::ids::{EntityId, TickNumber};
 use crate::world::World;
+use crate::world::fractional_tick::FractionalTick;
 use crate::world::history::Stamp;
 use crate::world::store::Store;
-use crate::world::view::smoothing::ErrorSmoother;
+use crate::world::view::fade::Fades;
 
 #[derive(Debug)]
 pub(super) struct PredictionRollback {
-    /// The predicted state that was given up, and the tick that it reached, until the replay ends.
+    /// The predictions that the last frame drew and that were given up since, and the tick that
+    /// they reached.
     discarded: Store,
     discarded_at: Option<TickNumber>,
-    smoother: ErrorSmoother,
+    /// The entities that have not been rolled back since the last frame.
+    kept: BTreeSet<EntityId>,
+    fades: Fades,
 }
 
 impl PredictionRollback {
@@ -21,55 +28,134 @@ impl PredictionRollback {
         Self {
             discarded: Store::sparse(),
             discarded_at: None,
-            smoother: ErrorSmoother::default(),
+            kept: BTreeSet::new(),
+            fades: Fades::default(),
         }
     }
 
-    /// The errors that are still on the screen.
-    pub fn smoother(&self) -> &ErrorSmoother {
-        &self.smoother
+    pub fn fades(&self) -> &Fades {
+        &self.fades
     }
 
-    /// Lets those errors decay, and has the world forget archetypes that no row uses.
-    pub fn update(&mut self, world: &mut World, elapsed: Duration) {
-        self.smoother.decay(elapsed);
+    pub fn rename(&mut self, from: EntityId, to: EntityId) {
+        self.fades.rename(from, to);
+    }
+
+    /// Lets the fades decay, and has the world forget archetypes that no row uses.
+    #[inline]
+    pub fn update(&mut self, world: &mut World, elapsed: Duration, ticks: f64) {
+        self.fades.decay(elapsed, ticks);
         world.sweep_archetypes(Some(&self.discarded));
     }
 
-    /// Resets the predicted state, which had got to `reached`, to the `owned` entities at `tick`.
+    /// Resets the predicted state, which had got to `reached`, to the `members` at `tick`. The
+    /// world's frozen entities stay as they are.
     pub fn begin(
         &mut self,
         world: &mut World,
         tick: TickNumber,
         reached: TickNumber,
-        owned: &[EntityId],
+        members: &[EntityId],
     ) {
-        let (store, predicted) = (&world.store, &mut world.overlay);
-        if self.discarded_at.is_none() {
-            std::mem::swap(predicted, &mut self.discarded);
+        let is_first = self.discarded_at.is_none();
+        if is_first {
+            self.discarded.clear();
             self.discarded_at = Some(reached);
+            self.kept.clone_from(&world.predicted.frozen);
         }
-        predicted.clear();
-        for &id in owned {
-            if let Some(row) = store.get(id).and_then(|entry| entry.history.at(tick)) {
-                let stamp = Stamp::new(tick, row.archetype());
-                (predicted.create(id).history).put(stamp, row.lanes, row.blobs.clone(), tick);
+        for position in 0..world.overlay.entries.len() {
+            let entry = &mut world.overlay.entries[position];
+            let id = entry.id;
+            if entry.history.len() == 0 || world.predicted.frozen.contains(&id) {
+                continue;
+            }
+            if is_first || self.kept.remove(&id) {
+                std::mem::swap(&mut entry.history, &mut self.discarded.create(id).history);
+            }
+            world.overlay.forget(id.slot);
+            note_if_vanished(world, id);
+        }
+        for &id in members.iter().filter(|id| !world.predicted.frozen.contains(id)) {
+            if let Some(row) = world.store.get(id).and_then(|entry| entry.history.at(tick)) {
+                let (stamp, blobs) = (Stamp::new(tick, row.archetype()), row.blobs.clone());
+                (world.overlay.create(id).history).put(stamp, row.lanes, blobs, tick);
             }
         }
     }
 
-    /// Once the replay has caught up, leaves the old prediction's error on the screen to fade.
-    pub fn finish(&mut self, world: &World) {
-        let Some(tick) = self.discarded_at.take() else {
+    /// Forgets the discarded predictions, for a new link.
+    pub fn restart(&mut self) {
+        self.discarded_at = None;
+        self.discarded.clear();
+    }
+
+    /// Once a frame's ticks have run, fades each difference between what the last frame drew, at
+    /// `before`, and what it would draw now. `gap` is the ticks between the timelines now.
+    #[inline]
+    pub fn finish(&mut self, world: &World, before: Option<Instant>, gap: Option<f64>) {
+        let reached = self.discarded_at.take();
+        let (Some(before), Some(gap)) = (before, gap) else {
             return;
         };
-        for (id, wrong) in self.discarded.living() {
-            if let Some(history) = world.overlay.get(id).map(|entry| &entry.history)
-                && let Some(oldest) = history.len().checked_sub(1)
-                && let Some(right) = history.at(tick).or(history.get(oldest))
-            {
-                self.smoother.correct(world, id, wrong, right);
+        if reached.is_some() || before.predicted.is_none() {
+            self.fade_differences(world, before, reached, gap);
+        }
+    }
+
+    fn fade_differences(
+        &mut self,
+        world: &World,
+        before: Instant,
+        reached: Option<TickNumber>,
+        gap: f64,
+    ) {
+        let ahead = FractionalTick::from_ticks(before.drawn.ticks() + gap);
+        let after = Instant {
+            predicted: before.predicted.or(Some(ahead)),
+            ..before
+        };
+        let (old, new) = (before.view(world, &self.discarded), after.view(world, &world.overlay));
+        let was_ahead = |id| before.predicted.is_some() && self.discarded.get(id).is_some();
+        let is_kept = |id| before.predicted.is_some() && self.kept.contains(&id);
+        // These come last, because they build on their parents' fades.
+        let mut reparented = Vec::new();
+        for entry in world.overlay.entries.iter().filter(|it| it.history.len() > 0) {
+            let (id, history) = (entry.id, &entry.history);
+            let wrong = self.discarded.live(id).zip(reached);
+            match wrong.filter(|_| was_ahead(id)) {
+                Some((wrong, tick)) => {
+                    let right = history.at(tick).or(history.get(history.len() - 1));
+                    if right.is_some_and(|right| !self.fades.correct(world, id, wrong, right)) {
+                        reparented.push(id);
+                    }
+                }
+                None if was_ahead(id) || is_kept(id) => {}
+                None if old.parent(id) != new.parent(id) => reparented.push(id),
+                None => self.fades.shift(id, old, new, gap),
             }
+        }
+        for (id, _) in self.discarded.living().filter(|it| was_ahead(it.0)) {
+            match world.overlay.get(id) {
+                Some(_) => {}
+                None if old.parent(id) != new.parent(id) => reparented.push(id),
+                None => self.fades.shift(id, old, new, gap),
+            }
+        }
+        reparented.sort_by_key(|&id| new.depth(id));
+        (reparented.into_iter()).for_each(|id| self.fades.shift(id, old, new, gap));
+    }
+
+    /// Fades the change of parent at `tick` of an entity that is not predicted, which the view has
+    /// just passed on its way to `now`. One of the parents may be on the other timeline.
+    pub fn fade_reparenting(&mut self, world: &World, id: EntityId, tick: TickNumber, now: Instant) {
+        /// A share of a tick in which nothing moves visibly.
+        const MOMENT: f64 = 1.0 / 1024.0;
+        if let Some(gap) = now.gap().filter(|_| world.overlay.get(id).is_none()) {
+            let [old, new] = [MOMENT, 0.0].map(|early| {
+                let instant = now.at(tick.0 as f64 - early);
+                instant.view(world, &world.overlay)
+            });
+            self.fades.shift(id, old, new, gap);
         }
     }
 }

@@ -3,8 +3,8 @@
 
 use super::Described;
 use super::registry::ComponentId;
-use super::sharing::{Audience, Sharing};
-use crate::base::ids::{EntityId, PlayerId, Team};
+use super::sharing::{Audience, Prediction, Sharing};
+use crate::base::ids::{EntityId, PlayerId, Team, TickNumber};
 use crate::schema::Replicate;
 
 #[derive(Replicate, Clone, Copy)]
@@ -80,6 +80,30 @@ impl Default for Policy {
     }
 }
 
+/// Who predicts an entity, whatever its components say.
+#[derive(Replicate, Clone, Copy, PartialEq)]
+#[net(name = "muster::Prediction")]
+pub(crate) struct PredictionRule(pub Prediction);
+
+/// One per world: the game's speed, and its latest pause.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq)]
+#[net(name = "muster::Pace")]
+pub(crate) struct Pace {
+    #[net(snap)]
+    pub speed: f32,
+    /// The ticks that earlier pauses took.
+    pub skipped: u64,
+    /// The first tick of the pause, and the first after it.
+    pub paused_from: TickNumber,
+    pub paused_until: TickNumber,
+}
+
+/// Tells a guest to predict an entity that it does not own. The host's rows never have it: it is
+/// added to the creations that [predictors](super::AudienceMask::PREDICTORS) are sent.
+#[derive(Replicate, Clone, Copy)]
+#[net(name = "muster::Predicted")]
+pub(crate) struct PredictedMark;
+
 impl ComponentId {
     pub(crate) const PARENT: Self = Self(0);
     pub(crate) const OWNER: Self = Self(1);
@@ -90,6 +114,9 @@ impl ComponentId {
     pub(crate) const CHOSEN: Self = Self(6);
     pub(crate) const HIDDEN_FROM: Self = Self(7);
     pub(crate) const POLICY: Self = Self(8);
+    pub(crate) const PREDICTION: Self = Self(9);
+    pub(crate) const PACE: Self = Self(10);
+    pub(crate) const PREDICTED: Self = Self(11);
 
     /// Whether this is one of Muster's own components.
     pub fn is_builtin(self) -> bool {
@@ -97,7 +124,7 @@ impl ComponentId {
     }
 }
 
-pub(crate) const COUNT: usize = 9;
+pub(crate) const COUNT: usize = 12;
 
 /// In the order of their ids.
 pub(super) fn all() -> [(Described, Sharing); COUNT] {
@@ -111,6 +138,9 @@ pub(super) fn all() -> [(Described, Sharing); COUNT] {
         (Described::of::<Chosen>(), Audience::Host),
         (Described::of::<HiddenFrom>(), Audience::Host),
         (Described::of::<Policy>(), Audience::Host),
+        (Described::of::<PredictionRule>(), Audience::Host),
+        (Described::of::<Pace>(), Audience::Everyone),
+        (Described::of::<PredictedMark>(), Audience::Everyone),
     ]
     .map(|(described, audience)| (described, Sharing::new().audience(audience)))
 }

@@ -3,10 +3,10 @@
 use super::error::{MAX_COMPONENT_BYTES, MAX_COMPONENT_TYPES, MAX_INPUT_LANES, MAX_TICK_RATE};
 use super::plan::{FieldId, Planner};
 use super::registry::{Component, ComponentId, InputType, MessageInfo, MessageKind, Registry};
-use super::sharing::{AudienceMask, Sharing};
+use super::sharing::{Audience, AudienceMask, Prediction, Sharing};
 use super::{Described, Interest, Protocol, ProtocolError, builtin};
-use crate::schema::Type;
 use crate::schema::layout::{Field, FieldKind, TypeInfo};
+use crate::schema::{InputRole, Type};
 
 type Result<T = ()> = std::result::Result<T, ProtocolError>;
 
@@ -46,15 +46,17 @@ fn check_input((described, neutral): &(Described, Vec<i32>)) -> Result<InputType
         id: described.id,
         info: TypeInfo::new(described.ty.clone()),
         neutral: neutral.clone(),
+        is_shared: false,
+        decays: Vec::new(),
     };
     let starts_from_zero = |field: &Field| {
         (field.kind == FieldKind::Integer || field.scale().is_some_and(|scale| scale.origin == 0.0))
             && neutral[field.range()].iter().all(|&lane| lane == 0)
     };
     let problem = if input.info.layout.has_blob {
-        "cannot be input, because its size varies; send text and lists as messages"
+        "cannot be input, because its size varies or it has an array of over 64 numbers; send text and lists as messages, and split such an array"
     } else if input.info.layout.lanes > MAX_INPUT_LANES {
-        "holds more than the 32 numbers that input may; pack buttons into an integer, or send the rest as messages"
+        "holds more than the 128 numbers that input may; pack buttons into an integer, or send the rest as messages"
     } else if input.accumulated().any(|field| field.tagged) {
         "has a `press` or `sum` inside an enum or option; move it out"
     } else if !input.accumulated().all(starts_from_zero) {
@@ -63,6 +65,43 @@ fn check_input((described, neutral): &(Described, Vec<i32>)) -> Result<InputType
         return Ok(input);
     };
     unsuitable(input.info.name, problem)
+}
+
+/// Applies the protocol's settings for relaying input.
+fn share_input(input: Option<&mut InputType>, protocol: &Protocol) -> Result {
+    let Some(input) = input.filter(|_| protocol.shares_input) else {
+        return match (protocol.shares_input, protocol.input_decays.is_empty()) {
+            (true, _) => unsuitable("share_input".into(), "needs a `Protocol::input`"),
+            (false, false) => unsuitable("decay_input".into(), "needs `Protocol::share_input`"),
+            (false, true) => Ok(()),
+        };
+    };
+    input.is_shared = true;
+    for (name, half_life) in &protocol.input_decays {
+        let is_named = |field: &Field| {
+            let rest = field.path.strip_prefix(name.as_str());
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let can_decay = |field: &Field| {
+            use FieldKind::{Float, Integer, Scaled};
+            matches!(field.kind, Integer | Float | Scaled(_))
+                && field.role == InputRole::Held
+                && !field.tagged
+        };
+        let fields = input.info.layout.fields.iter().enumerate();
+        let named: Vec<_> = fields.filter(|it| is_named(it.1)).collect();
+        let path = format!("{}.{name}", input.info.name);
+        if named.is_empty() {
+            return unsuitable(path, "is given to `decay_input`, but there is no such field");
+        }
+        if !named.iter().all(|it| can_decay(it.1)) {
+            return unsuitable(path, "cannot decay; only held numbers can");
+        }
+        let ticks = half_life.as_secs_f64() * f64::from(protocol.tick_rate);
+        let left = 0.5f64.powf(ticks.recip());
+        input.decays.extend(named.iter().map(|it| (it.0, left)));
+    }
+    Ok(())
 }
 
 impl Registry {
@@ -79,10 +118,15 @@ impl Registry {
             name: protocol.name.clone(),
             tick_rate,
             send_interval: ((tick_rate + send_rate / 2) / send_rate).into(),
+            has_effects: protocol.has_effects,
+            replay_distance: protocol.replay_distance,
             ..Self::default()
         };
         let components = sorted(&protocol.components, |it| &it.0, |a, b| a.1 == b.1)?;
         for (described, sharing) in builtin::all().iter().chain(components) {
+            if let Some(problem) = sharing.prediction.problem(protocol.interest.is_some()) {
+                return unsuitable(described.ty.name(), problem);
+            }
             this.add_component(described, *sharing)?;
         }
         this.input = match sorted(&protocol.inputs, |input| &input.0, |_, _| true)?[..] {
@@ -93,11 +137,22 @@ impl Registry {
                 return unsuitable(second.ty.name(), problem);
             }
         };
+        share_input(this.input.as_mut(), protocol)?;
         this.add_messages(protocol)?;
         if let Some(interest) = &protocol.interest {
-            this.interest = Some((this.check_interest(interest)?, interest.clone()));
+            let component = this.check_interest(interest)?;
+            let has_far = interest.radii().is_some_and(|it| it.full_rate < it.leave);
+            this.halves_far = has_far && this.component(component).smooth.curves.is_empty();
+            this.interest = Some((component, interest.clone()));
         }
-        Ok(this)
+        let problem = match protocol.replay_distance {
+            Some(distance) if distance.is_nan() || distance < 0.0 => {
+                "needs a distance of zero or more"
+            }
+            Some(_) if this.interest.is_none() => "needs a `Protocol::interest`",
+            _ => return Ok(this),
+        };
+        unsuitable("replay_within".into(), problem)
     }
 
     fn add_component(&mut self, Described { id, ty }: &Described, sharing: Sharing) -> Result {
@@ -112,6 +167,10 @@ impl Registry {
         if max_rate.is_some_and(|rate| rate.is_nan() || rate <= 0.0) {
             return unsuitable(ty.name(), "needs a `max_rate` above zero");
         }
+        if sharing.prediction != Prediction::Owner && sharing.audience != Audience::Everyone {
+            let problem = "is predicted by guests who are not sent it; share it with everyone";
+            return unsuitable(ty.name(), problem);
+        }
         let info = TypeInfo::new(ty.clone());
         let planner = Planner {
             layout: &info.layout,
@@ -120,12 +179,21 @@ impl Registry {
             tick_rate: self.tick_rate,
         };
         let interval = |rate: f32| (self.tick_rate as f32 / rate).ceil().clamp(1.0, 1e6) as u64;
+        let (interval, mut smooth) = (max_rate.map_or(1, interval), planner.plan(true));
+        let is_sampled = (2..=self.horizon()).contains(&interval)
+            && smooth.curves.is_empty()
+            && info.layout.fields.iter().any(Field::is_blended);
+        if is_sampled {
+            planner.add_sample_tick(&mut smooth);
+            self.longest_sample_interval = self.longest_sample_interval.max(interval);
+        }
         self.components.push(Component {
             sharing,
             audience: planner.audience,
-            interval: max_rate.map_or(1, interval),
+            interval,
+            is_sampled,
             exact: planner.plan(false),
-            smooth: planner.plan(true),
+            smooth,
             first_field: planner.first_field,
             info,
         });

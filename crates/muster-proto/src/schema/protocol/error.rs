@@ -5,7 +5,9 @@ pub const MAX_COMPONENT_TYPES: usize = 256;
 /// The most bytes that one component may take.
 pub const MAX_COMPONENT_BYTES: usize = 64 << 10;
 /// The most numbers that the input type may hold.
-pub const MAX_INPUT_LANES: usize = 32;
+pub const MAX_INPUT_LANES: usize = 128;
+/// The most bytes that one effect may take.
+pub const MAX_EFFECT_BYTES: usize = 256;
 /// The highest tick rate.
 pub const MAX_TICK_RATE: u32 = 240;
 

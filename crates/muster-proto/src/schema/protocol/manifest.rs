@@ -49,17 +49,18 @@ impl Registry {
     /// One hash for each setting and type.
     pub fn manifest(&self) -> Manifest {
         let mut manifest = Manifest::default();
-        manifest.add("the version of Muster's replication", "1");
+        manifest.add("the version of Muster's replication", "2");
         manifest.add("the game's name", &self.name);
         manifest.add("the tick rate", &self.tick_rate.to_string());
         manifest.add("the send rate", &self.send_interval.to_string());
         for component in &self.components[builtin::COUNT..] {
             let (audience, interval) = (component.sharing.audience, component.interval);
-            let text = format!("component {} {audience:?} {interval}", component.ty);
+            let (ty, prediction) = (&component.ty, component.sharing.prediction);
+            let text = format!("component {ty} {audience:?} {interval} {prediction:?}");
             manifest.add(format!("component `{}`", component.name), &text);
         }
         if let Some(input) = &self.input {
-            let text = format!("input {}", input.info.ty);
+            let text = format!("input {} {}", input.info.ty, input.is_shared);
             manifest.add(format!("input `{}`", input.info.name), &text);
         }
         for message in &self.messages {

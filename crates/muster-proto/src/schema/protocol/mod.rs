@@ -3,6 +3,7 @@
 
 pub(crate) mod builtin;
 mod compile;
+pub(crate) mod effect;
 mod error;
 mod interest;
 mod manifest;
@@ -15,9 +16,10 @@ mod tests;
 
 use std::any::TypeId;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use error::{
-    MAX_COMPONENT_BYTES, MAX_COMPONENT_TYPES, MAX_INPUT_LANES, MAX_TICK_RATE, ProtocolError,
+    MAX_COMPONENT_BYTES, MAX_COMPONENT_TYPES, MAX_EFFECT_BYTES, MAX_TICK_RATE, ProtocolError,
 };
 pub use interest::Interest;
 pub(crate) use interest::Radii;
@@ -25,12 +27,13 @@ pub use manifest::Manifest;
 pub(crate) use registry::{Component, InputType};
 pub use registry::{ComponentId, EncodedMessage, MessageKind, Registry};
 pub(crate) use sharing::AudienceMask;
-pub use sharing::{Audience, Sharing};
+pub use sharing::{Audience, Prediction, Sharing};
 
 use super::lanes::LaneSink;
 use super::{Attrs, Clamps, Net, PackedSink, Plain, Replicate, Type, describe, from_bytes};
 use crate::base::bits::BitWriter;
 use crate::link::Delivery;
+use effect::OnEntity;
 use request::Request;
 
 /// A type as it is registered.
@@ -100,6 +103,11 @@ pub struct Protocol {
     inputs: Vec<(Described, Vec<i32>)>,
     messages: Vec<DeclaredMessage>,
     interest: Option<Interest>,
+    shares_input: bool,
+    /// Fields of the input, each with its half-life.
+    input_decays: Vec<(String, Duration)>,
+    has_effects: bool,
+    replay_distance: Option<f32>,
 }
 
 impl Protocol {
@@ -113,6 +121,10 @@ impl Protocol {
             inputs: Vec::new(),
             messages: Vec::new(),
             interest: None,
+            shares_input: false,
+            input_decays: Vec::new(),
+            has_effects: false,
+            replay_distance: None,
         }
     }
 
@@ -134,7 +146,7 @@ impl Protocol {
         self.component_with::<T>(Sharing::new())
     }
 
-    /// Adds a component with a narrower audience or a `max_rate`.
+    /// Adds a component with a narrower audience, a `max_rate`, or more guests who predict it.
     pub fn component_with<T: Replicate>(mut self, sharing: Sharing) -> Self {
         self.components.push((Described::of::<T>(), sharing));
         self
@@ -157,6 +169,35 @@ impl Protocol {
         let mut sink = LaneSink::new(&mut lanes, &mut [], PackedSink::new(&mut blob, &clamps));
         I::default().write(&Attrs::PLAIN, &mut sink);
         self.inputs.push((Described::of::<I>(), lanes));
+        self
+    }
+
+    /// Relays each player's input to the guests who predict one of its entities, so that their
+    /// rules can steer it. Where that input has yet to arrive, held fields repeat, and there are
+    /// no presses and no sums.
+    pub fn share_input(mut self) -> Self {
+        self.shares_input = true;
+        self
+    }
+
+    /// While another player's [shared](Self::share_input) input is missing, the held field of this
+    /// name falls halfway to its default in each `half_life`, instead of repeating.
+    pub fn decay_input(mut self, field: &str, half_life: Duration) -> Self {
+        self.input_decays.push((field.to_owned(), half_life));
+        self
+    }
+
+    /// Adds an effect, such as a sound or a spark, for the rules to [`raise`](crate::World::raise).
+    pub fn effect<E: Replicate>(mut self) -> Self {
+        self.has_effects = true;
+        self.message::<OnEntity<E>>()
+    }
+
+    /// Promises that entities affect each other only within `distance`, or through having one
+    /// owner or being parent and child. A guest then replays only those that a correction can
+    /// have reached. It needs an [`interest`](Self::interest).
+    pub fn replay_within(mut self, distance: f32) -> Self {
+        self.replay_distance = Some(distance);
         self
     }
 

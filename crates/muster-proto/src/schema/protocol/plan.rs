@@ -198,6 +198,19 @@ impl Planner<'_> {
         plan
     }
 
+    /// Adds a last lane for the tick at which a component with a `max_rate` was sampled.
+    pub fn add_sample_tick(&self, plan: &mut Plan) {
+        let place = FieldLanes {
+            at: plan.lanes,
+            lanes: 1,
+            ..self.place(0)
+        };
+        let (span, model, form) = (Span::FULL, Predictor::Hold, SpawnEncoding::Anchor);
+        plan.held.push(ExactField { place, span, model });
+        plan.spawn_fields.push(SpawnField { place, form });
+        plan.lanes += 1;
+    }
+
     fn place(&self, index: usize) -> FieldLanes {
         let Field { at, lanes, .. } = self.layout.fields[index];
         FieldLanes {

@@ -31,9 +31,13 @@ pub(crate) struct Component {
     pub audience: AudienceMask,
     /// The fewest ticks between two published values.
     pub interval: u64,
+    /// Whether views blend it between those values. Its `smooth` plan then ends with one more
+    /// lane: the low bits of the tick at which the value was sampled.
+    pub is_sampled: bool,
     /// How it is encoded when every field is sent exactly.
     pub exact: Plan,
-    /// How it is encoded when the fields with a tolerance are sent as curves.
+    /// How it is encoded when the fields with a tolerance are sent as curves, or when it is
+    /// sampled.
     pub smooth: Plan,
     /// Its fields have the ids from here on, and its blob the one after those.
     pub first_field: FieldId,
@@ -61,6 +65,11 @@ pub(crate) struct InputType {
     pub info: TypeInfo,
     /// The lanes of its default, which is the input of a player who gives none.
     pub neutral: Vec<i32>,
+    /// Whether the host relays it to other guests.
+    pub is_shared: bool,
+    /// Fields that decay while another player's input is missing, by index, each with the share
+    /// that is left after one tick.
+    pub decays: Vec<(usize, f64)>,
 }
 
 impl InputType {
@@ -114,6 +123,12 @@ pub struct Registry {
     pub(crate) messages: Vec<MessageInfo>,
     pub(super) message_kinds: FxHashMap<TypeId, MessageKind>,
     pub(crate) interest: Option<(ComponentId, Interest)>,
+    pub(crate) has_effects: bool,
+    pub(crate) replay_distance: Option<f32>,
+    /// The longest interval of any sampled component.
+    pub(crate) longest_sample_interval: u64,
+    /// Whether far entities are left out of every second send.
+    pub(crate) halves_far: bool,
     pub(crate) clamps: Clamps,
 }
 
@@ -149,6 +164,23 @@ impl Registry {
     /// It also extrapolates no further than this.
     pub(crate) fn max_blend_gap(&self) -> u64 {
         u64::from(self.tick_rate / 4).max(2 * self.send_interval)
+    }
+
+    /// The most ticks between two rows of a moving entity, when no packet is lost.
+    #[inline]
+    pub(crate) fn longest_send_gap(&self) -> u64 {
+        self.send_interval << u32::from(self.halves_far)
+    }
+
+    #[inline]
+    pub(crate) fn shares_input(&self) -> bool {
+        self.input.as_ref().is_some_and(|input| input.is_shared)
+    }
+
+    /// Whether the host's packets can carry relayed input or effects after their state.
+    #[inline]
+    pub(crate) fn has_trailers(&self) -> bool {
+        self.has_effects || self.shares_input()
     }
 
     /// The fields that were given values that they cannot hold.

@@ -68,6 +68,12 @@ impl<S: GuestSync> GuestSession<'_, S> {
             self.state.hears_host(self.clock),
             &mut self.mailbox.requests,
         );
+        if hears_host
+            && self.membership.roster().countdown.is_some()
+            && let Some(lead) = self.sync.input_lead()
+        {
+            self.membership.anticipate_start(lead, self.clock.running);
+        }
         if let Some(last) = requests.count_down(self.clock.running, hears_host)
             && requests.expiring.is_none()
             && self.state.send_control(&FromGuest::Expire(last))

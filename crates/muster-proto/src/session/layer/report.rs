@@ -167,7 +167,7 @@ impl<S: Synchroniser> SessionLayer<S> {
 
     /// The time left until a ready check starts the match.
     pub fn countdown(&self) -> Option<Duration> {
-        (self.roster().countdown).map(|end| end.since(self.clock.running))
+        self.roster().time_to_start(self.clock.running)
     }
 
     /// Where a guest's host is.

@@ -1,11 +1,12 @@
 //! How a roster changes. Host and guests apply the same changes, and so raise the same events.
 
 use std::mem;
+use std::time::Duration;
 
 use super::config::{Heir, SessionConfig};
 use super::player::{Player, PlayerState};
 use super::{MAX_PLAYERS, Roster};
-use crate::base::ids::PlayerId;
+use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::listing::{Phase, Properties};
 use crate::base::text::{clean_name, clean_reason};
 use crate::schema::Replicate;
@@ -101,10 +102,10 @@ impl Roster {
         self.config = snapshot.config;
         self.config.name = clean_reason(&self.config.name);
         self.heirs = snapshot.heirs;
-        if first || self.phase != snapshot.phase {
-            self.phase = snapshot.phase;
-            events.push(Event::PhaseChanged(self.phase));
+        if first || self.phase() != snapshot.phase {
+            events.push(Event::PhaseChanged(snapshot.phase));
         }
+        (self.phase, self.started_at, self.head_start) = (snapshot.phase, None, Duration::ZERO);
         if mem::replace(&mut self.properties, snapshot.properties) != self.properties && !first {
             events.push(Event::PropertiesChanged);
         }
@@ -134,6 +135,9 @@ impl Roster {
                 events.push(Event::PropertiesChanged);
             }
             RosterChange::Countdown(left) => {
+                if self.started_at.take().is_some() {
+                    events.push(Event::PhaseChanged(self.phase));
+                }
                 let end = left.map(|left| now + left.into());
                 match (mem::replace(&mut self.countdown, end), left) {
                     (None, Some(left)) => events.push(Event::CountdownStarted(left.into())),
@@ -160,9 +164,26 @@ impl Roster {
                 player.state.ready = false;
             }
         }
+        if self.started_at.take().is_none() || phase != Phase::Playing {
+            events.push(Event::PhaseChanged(phase));
+        }
         self.phase = phase;
         self.countdown = None;
-        events.push(Event::PhaseChanged(phase));
+    }
+
+    /// Ends a guest's countdown `lead` before the host's, so that the input which its players give
+    /// from then on, starting with the tick `next`, reaches the host just as the match starts.
+    pub(super) fn anticipate_start(
+        &mut self,
+        (lead, next): (Duration, TickNumber),
+        now: RunningTime,
+        events: &mut Events,
+    ) {
+        self.head_start = lead;
+        if self.phase == Phase::Lobby && self.time_to_start(now) == Some(Duration::ZERO) {
+            (self.started_at, self.revision) = (Some(next), self.revision + 1);
+            events.push(Event::PhaseChanged(Phase::Playing));
+        }
     }
 
     fn add(&mut self, PlayerRecord { id, name, state }: PlayerRecord, events: &mut Events) {

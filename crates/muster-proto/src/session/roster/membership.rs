@@ -1,11 +1,12 @@
 //! This machine's place in its session, as its game sees it.
 
 use std::mem;
+use std::time::Duration;
 
 use super::Roster;
 use super::change::{RosterChange, RosterSnapshot};
 use super::config::Heir;
-use crate::base::ids::PlayerId;
+use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::session::clock::RunningTime;
 use crate::session::error::Error;
@@ -153,6 +154,11 @@ impl Membership {
     /// See [`Roster::replace`].
     pub fn replace_roster(&mut self, snapshot: RosterSnapshot, is_first: bool, now: RunningTime) {
         (self.roster).replace(snapshot, is_first, now, &mut self.events);
+    }
+
+    /// See [`Roster::anticipate_start`].
+    pub fn anticipate_start(&mut self, lead: (Duration, TickNumber), now: RunningTime) {
+        self.roster.anticipate_start(lead, now, &mut self.events);
     }
 
     /// A guest corrects its own list of heirs when its host says goodbye.

@@ -11,9 +11,11 @@ pub(crate) use config::{Heir, SessionConfig};
 pub(crate) use player::PlayerState;
 pub use player::{Player, Role};
 
+use std::time::Duration;
+
 use super::clock::RunningTime;
 use super::ids::Epoch;
-use crate::base::ids::{PlayerId, Team};
+use crate::base::ids::{PlayerId, Team, TickNumber};
 use crate::base::listing::{Phase, Properties, SessionId};
 
 /// The most players that a session holds, spectators included.
@@ -28,6 +30,11 @@ pub struct Roster {
     pub(crate) heirs: Vec<Heir>,
     /// When a ready check starts the match, on this member's clock.
     pub(crate) countdown: Option<RunningTime>,
+    /// On a guest, how much sooner than the host it starts: the lead of its input.
+    pub(crate) head_start: Duration,
+    /// On a guest whose countdown has ended before the host's, the first tick of the match.
+    started_at: Option<TickNumber>,
+    /// As the host last said.
     phase: Phase,
     properties: Properties,
     /// In the order of their ids.
@@ -84,7 +91,21 @@ impl Roster {
 
     /// Whether the session is in its lobby, playing or ended.
     pub fn phase(&self) -> Phase {
-        self.phase
+        self.phase_in(TickNumber(u64::MAX))
+    }
+
+    /// The phase for the rules of `tick`, which a guest may be replaying.
+    pub(crate) fn phase_in(&self, tick: TickNumber) -> Phase {
+        match self.started_at {
+            Some(start) if tick >= start => Phase::Playing,
+            _ => self.phase,
+        }
+    }
+
+    /// The time left until a ready check starts the match on this member.
+    pub(crate) fn time_to_start(&self, now: RunningTime) -> Option<Duration> {
+        let end = self.countdown.filter(|_| self.started_at.is_none())?;
+        Some(end.since(now + self.head_start))
     }
 
     /// The author's own facts about the session, as its listing shows them.

@@ -11,8 +11,9 @@ use super::changes::ChangeDetector;
 use super::cursor::{Cursor, Observer};
 use super::event::{RecordedEvent, RecordedMessage};
 use crate::base::file_error::FileProblem;
-use crate::base::ids::{PlayerId, Slot, TickNumber};
+use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
 use crate::schema::protocol::Registry;
+use crate::schema::protocol::effect::OnEntity;
 use crate::schema::{PackedSource, Replicate, Value};
 use crate::session::clock::RunningTime;
 use crate::session::event::{Event, Events};
@@ -23,7 +24,7 @@ use crate::storage::loader::Loader;
 use crate::world::changes::Change;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::slot_set::SlotSet;
-use crate::world::view::View;
+use crate::world::view::{Blending, View};
 
 /// The longest gap between two recorded ticks that is played through: a guest's longest send
 /// interval. Playing jumps over a longer one.
@@ -196,7 +197,7 @@ impl Replay {
         let ticks = self.loader.world.now.0 as f64 - (self.newest() - self.instant);
         View {
             time: FractionalTick::from_ticks(ticks),
-            blend: Some(TickNumber(u64::MAX)),
+            blend: Some(Blending::Sent(TickNumber(u64::MAX))),
             ..self.latest()
         }
     }
@@ -243,6 +244,12 @@ impl Replay {
                 message: source.finish().ok().and(value.to_typed(&info.ty))?,
             })
         })
+    }
+
+    /// The next effect of this type that has been played, and the entity that it happened to.
+    pub fn next_effect<E: Replicate>(&mut self) -> Option<(EntityId, E)> {
+        let OnEntity { entity, effect } = self.next_message()?.message;
+        Some((entity, effect))
     }
 
     /// The damage, and the types that cannot be shown, that have been met so far.

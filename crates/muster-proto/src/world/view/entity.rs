@@ -1,17 +1,100 @@
 //! Chooses the rows of one entity that a view shows, and reads its components from them.
 
-use super::interpolate::{Blend, Values, values_of};
-use super::smoothing::SmoothedError;
+use super::fade::Fade;
+use super::interpolate::{Blend, Blending, Values, values_of};
+use super::sampled;
 use super::{OwnEntities, View};
-use crate::base::ids::TickNumber;
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::{AudienceMask, ComponentId};
 use crate::world::World;
 use crate::world::archetype::Part;
 use crate::world::component::ComponentData;
 use crate::world::fractional_tick::FractionalTick;
-use crate::world::history::Row;
+use crate::world::history::{History, Row};
 use crate::world::store::StoreEntry;
+
+/// The rows that an entity is shown from, the time within them, and how they are blended.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Timeline<'a> {
+    pub history: &'a History,
+    pub time: FractionalTick,
+    pub blending: Option<Blending>,
+}
+
+impl<'a> Timeline<'a> {
+    /// `None` if the view's prediction hides the entity.
+    #[inline(always)]
+    fn of(view: &View<'a>, entry: &'a StoreEntry) -> Option<Self> {
+        let stored = Self {
+            history: &entry.history,
+            time: view.time,
+            blending: view.blend,
+        };
+        match view.own {
+            OwnEntities::None => Some(stored),
+            OwnEntities::Predicted(predictions, time) => match predictions.get(entry.id) {
+                Some(predicted) => Self { time, ..stored }.predicted(&predicted.history),
+                None => (!is_hidden_by_prediction(view.world, entry)).then_some(stored),
+            },
+            OwnEntities::Present(player, participant) => {
+                let (world, row) = (view.world, entry.history.live());
+                let exact_at = |time| Self {
+                    time,
+                    blending: Some(Blending::EveryTick),
+                    ..stored
+                };
+                if row.and_then(|row| world.archetypes.owner(row)) == Some(player) {
+                    return Some(exact_at(FractionalTick::at(world.now)));
+                }
+                let ahead = participant.lead(entry.id) * participant.gap;
+                let history = world.store.published(entry.id.slot).unwrap_or(stored.history);
+                Some(match ahead > 0.0 {
+                    true => exact_at(FractionalTick::from_ticks(view.time.ticks() + ahead)),
+                    false => Self { history, ..stored },
+                })
+            }
+        }
+    }
+
+    /// The same time in a `predicted` history. Before that begins, the host's rows stand in.
+    fn predicted(self, predicted: &'a History) -> Option<Self> {
+        let first = predicted.get(predicted.len().checked_sub(1)?)?.tick();
+        let own = Self {
+            history: predicted,
+            blending: self.blending.map(|_| Blending::EveryTick),
+            ..self
+        };
+        if first <= self.time.tick {
+            return Some(own);
+        }
+        self.blending?;
+        match self.history.at(self.time.tick).is_some_and(Row::is_live) {
+            true => Some(self),
+            // Something spawned by the newest tick shows at once.
+            false => Some(Self {
+                time: FractionalTick::at(first),
+                ..own
+            }),
+        }
+    }
+}
+
+/// Whether an entity that is not predicted now must not be shown from the host's rows either. It
+/// has gone already in the prediction, or it is a spawn whose provisional twin may still be there.
+#[inline]
+fn is_hidden_by_prediction(world: &World, entry: &StoreEntry) -> bool {
+    let is_own_spawn = |row: Row<'_>| {
+        let archetype = &world.archetypes[row.archetype()];
+        archetype.part(ComponentId::ORIGIN).is_some()
+    };
+    match entry.history.live() {
+        Some(row) => is_own_spawn(row),
+        None => {
+            world.predicted.vanished.contains(&entry.id)
+                || entry.history.last_live().is_none_or(is_own_spawn)
+        }
+    }
+}
 
 /// One entity as a view shows it.
 #[derive(Debug)]
@@ -19,60 +102,29 @@ pub struct EntityView<'a> {
     world: &'a World,
     /// Gives everything that is not a float or a rotation.
     pub(super) row: Row<'a>,
-    time: FractionalTick,
+    pub(super) timeline: Timeline<'a>,
     audiences: AudienceMask,
     blend: Option<Blend<'a>>,
-    error: Option<&'a SmoothedError>,
+    fade: Option<&'a Fade>,
 }
 
 impl<'a> EntityView<'a> {
     #[inline]
     pub(super) fn of(view: &View<'a>, entry: &'a StoreEntry) -> Option<Self> {
-        let (world, mut history, mut time) = (view.world, &entry.history, view.time);
-        let (mut extrapolate_from, mut error) = (view.blend, None);
-        match view.own {
-            OwnEntities::Predicted(ahead, errors) => match world.overlay.get(entry.id) {
-                Some(predicted) => {
-                    // Something spawned by the newest tick shows at once.
-                    history = &predicted.history;
-                    let first = history.get(history.len().checked_sub(1)?)?.tick();
-                    time = match ahead.tick < first {
-                        true => FractionalTick::at(first),
-                        false => ahead,
-                    };
-                    error = errors.and_then(|errors| errors.get(entry.id));
-                    extrapolate_from = extrapolate_from.map(|_| TickNumber(u64::MAX));
-                }
-                None => {
-                    // A guest shows its players' entities only as it predicts them.
-                    let owner = world.archetypes.owner(history.last_live()?);
-                    if owner.is_some_and(|owner| world.predicted_players().contains(&owner)) {
-                        return None;
-                    }
-                }
-            },
-            OwnEntities::Present(player)
-                if history.live().and_then(|row| world.archetypes.owner(row)) == Some(player) =>
-            {
-                time = FractionalTick::at(world.now)
-            }
-            OwnEntities::Present(_) => {
-                history = world.store.published(entry.id.slot).unwrap_or(history)
-            }
-            OwnEntities::None => {}
-        }
-        let slot = entry.id.slot;
+        let (world, slot, mut timeline) = (view.world, entry.id.slot, Timeline::of(view, entry)?);
+        let history = timeline.history;
         if let Some(filter) = view.filter {
-            filter.shows(slot).then_some(())?;
-            if let Some(revealed) = filter.revealed_at(slot).filter(|&at| time.tick < at) {
-                history.at(time.tick).filter(|row| row.is_live())?;
-                time = FractionalTick::at(revealed);
+            let tick = timeline.time.tick;
+            filter.shows(entry, tick).then_some(())?;
+            if let Some(revealed) = filter.revealed_at(slot).filter(|&at| tick < at) {
+                history.at(tick).filter(|row| row.is_live())?;
+                timeline.time = FractionalTick::at(revealed);
             }
         }
+        let time = timeline.time;
         let age = history.age_at(time.tick)?;
         let row = history.get(age).filter(|row| row.is_live())?;
-        let blend =
-            extrapolate_from.and_then(|from| Blend::around(world, history, age, time, from));
+        let blend = (timeline.blending).and_then(|it| Blend::around(world, history, age, time, it));
         let audiences = view.filter.map_or(AudienceMask::ALL, |filter| {
             let audiences = filter.viewer.audiences_at(world, slot, row, time.tick);
             // Interpolating reveals the next row, so the viewer must be allowed to see that too.
@@ -87,10 +139,10 @@ impl<'a> EntityView<'a> {
         Some(Self {
             world,
             row,
-            time,
+            timeline,
             audiences,
             blend,
-            error,
+            fade: (view.fades).and_then(|fades| fades.of(world, entry.id, row)),
         })
     }
 
@@ -105,25 +157,30 @@ impl<'a> EntityView<'a> {
         let (part, registry) = (self.part(component)?, &*self.world.registry);
         let (len, _) = C::size(registry, component);
         let (lanes, blob) = (&self.row.lanes[part.at..][..len], self.row.blob(part));
-        // Any further lanes belong to curves.
-        if self.blend.is_none() && self.error.is_none() && part.lanes == len {
+        // Any further lanes belong to curves or to a sample tick.
+        let is_plain = self.blend.is_none() && self.fade.is_none() && part.lanes == len;
+        if is_plain && (registry.longest_sample_interval == 0 || self.timeline.blending.is_none()) {
             let source = LaneSource::new(lanes, &[], blob);
             return Some(C::decode(registry, component, source));
         }
-        let values = self.interpolated(part);
+        let values = self.values(part);
         let source = LaneSource::new(lanes, &values, blob);
         Some(C::decode(registry, component, source))
     }
 
-    fn interpolated(&self, part: &Part) -> Values {
-        let component = self.world.registry.component(part.component);
+    /// A component's floats and rotations as they are drawn.
+    pub(super) fn values(&self, part: &Part) -> Values {
+        let (world, id) = (self.world, part.component);
+        let component = world.registry.component(id);
         let lanes = &self.row.lanes[part.at..][..part.lanes];
-        let mut values = values_of(component, lanes, self.time);
-        if let Some(blend) = &self.blend {
-            blend.apply(self.world, component, part.component, &mut values);
+        let mut values = values_of(component, lanes, self.timeline.time);
+        if component.is_sampled && sampled::is_delayed(world, self.timeline, self.row, id) {
+            sampled::blend(world, self.timeline, self.row, id, &mut values);
+        } else if let Some(blend) = &self.blend {
+            blend.apply(world, self.timeline.history, id, &mut values);
         }
-        if let Some(error) = self.error {
-            error.apply(component, part.component, &mut values);
+        if let Some(fade) = self.fade {
+            fade.apply(component, id, &mut values);
         }
         values
     }

@@ -2,6 +2,7 @@
 
 use crate::base::ids::{Slot, TickNumber};
 use crate::world::slot_set::SlotSet;
+use crate::world::store::StoreEntry;
 use crate::world::viewer::Viewer;
 
 /// The entities that became visible at `tick`, or that show more components than before it.
@@ -9,6 +10,8 @@ use crate::world::viewer::Viewer;
 pub(crate) struct Revealed {
     pub tick: TickNumber,
     pub slots: SlotSet,
+    /// Those that were visible until they were despawned at `tick`.
+    pub despawned: SlotSet,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -19,9 +22,13 @@ pub(crate) struct ViewFilter<'a> {
 }
 
 impl ViewFilter<'_> {
+    /// Whether an entity is shown at `tick`. One that the last tick despawned lasts until then.
     #[inline]
-    pub fn shows(&self, slot: Slot) -> bool {
-        self.visible.contains(slot)
+    pub fn shows(&self, entry: &StoreEntry, tick: TickNumber) -> bool {
+        let is_lingering = |it: &Revealed| {
+            tick < it.tick && it.despawned.contains(entry.id.slot) && entry.history.live().is_none()
+        };
+        self.visible.contains(entry.id.slot) || self.revealed.is_some_and(is_lingering)
     }
 
     /// The tick at which an entity became visible, if that was the last tick. The host's view

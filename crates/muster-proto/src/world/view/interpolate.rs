@@ -14,77 +14,161 @@ use crate::world::{World, curve};
 /// A component's floats and rotations, at the indices of their lanes.
 pub(super) type Values = SmallVec<[f64; 24]>;
 
+/// What a gap between two rows of an entity means.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Blending {
+    /// There is a row for each tick that changed the entity, so it rested.
+    EveryTick,
+    /// The rows are those that a host sent, so some may be missing. An entity whose newest row is
+    /// no older than this tick is taken to be still moving.
+    Sent(TickNumber),
+}
+
 /// A point on the straight path from one row's values to another's.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Blend<'a> {
-    from: Row<'a>,
+    pub from: Row<'a>,
     /// The tick at which the path leaves `from`.
-    start: TickNumber,
+    pub start: TickNumber,
     pub to: Row<'a>,
+    /// The tick at which it reaches `to`.
+    pub end: TickNumber,
     /// How far along the path. It is above 1 when extrapolating.
-    share: f64,
+    pub share: f64,
+    /// Whether the path starts where `from` had been extrapolated to at `start`.
+    pub follows_trend: bool,
 }
 
 impl<'a> Blend<'a> {
-    /// The blend for `time`, at which the row of `age` is current. The newest row is extrapolated
-    /// only if it is no older than `extrapolate_from`.
+    /// The blend for `time`, at which the row of `age` is current.
+    #[inline]
     pub fn around(
         world: &World,
         history: &'a History,
         age: usize,
         time: FractionalTick,
-        extrapolate_from: TickNumber,
+        blending: Blending,
     ) -> Option<Self> {
-        let (row, before) = (history.get(age)?, history.get(age + 1));
-        let smooth = world.archetypes[row.archetype()].smooth;
-        let (step, max_gap) = (
-            world.registry.send_interval(),
-            world.registry.max_blend_gap(),
-        );
-        let is_near = |a: Row<'_>, b: Row<'_>| b.tick().since(a.tick()) <= max_gap;
-        let moving = !smooth && before.is_none_or(|before| is_near(before, row));
-        let (from, start, to) = match age.checked_sub(1).and_then(|age| history.get(age)) {
+        let (row, registry) = (history.get(age)?, &*world.registry);
+        let next = age.checked_sub(1).and_then(|age| history.get(age));
+        // Curves run on by themselves.
+        let has_curves = || !world.archetypes[row.archetype()].plan.curves.is_empty();
+        let is_near = |a: Row<'_>, b: Row<'_>| b.tick().since(a.tick()) <= registry.max_blend_gap();
+        let was_moving = || history.get(age + 1).is_none_or(|it| is_near(it, row));
+        let trend = || Self::trend(world, history, age, time, blending).filter(|_| !has_curves());
+        let (Some(next), step) = (next, registry.send_interval()) else {
+            let is_late = matches!(blending, Blending::Sent(newest) if row.tick() >= newest);
+            return (row.stamp.moves_on() || is_late && was_moving()).then(trend)?;
+        };
+        let (gap, mut follows_trend) = (next.tick().since(row.tick()), false);
+        let start = match blending {
+            Blending::EveryTick => next.tick() - 1,
+            _ if gap <= step => row.tick(),
+            // It was extrapolated until the next row arrived, and goes on from where that led.
+            _ if row.stamp.moves_on() && gap > 2 * step && !has_curves() => {
+                if time.tick < next.tick() - step {
+                    return trend();
+                }
+                follows_trend = true;
+                next.tick() - step
+            }
             // If the entity was moving, a gap means lost packets. If not, it rested until the last
             // send before the next row.
-            Some(next) if moving && is_near(row, next) => (row, row.tick(), next),
-            Some(next) => (row, row.tick().max(next.tick() - step), next),
-            None if moving && row.tick() >= extrapolate_from => (before?, before?.tick(), row),
-            None => return None,
+            _ if !has_curves() && is_near(row, next) && was_moving() => row.tick(),
+            _ => next.tick() - step,
         };
-        let ticks = to.tick().since(start);
-        let share = (time.ticks() - start.0 as f64).min((ticks + max_gap) as f64) / ticks as f64;
-        (share > 0.0 && world.archetypes.is_continuous(from, to)).then_some(Self {
-            from,
+        if !world.archetypes.is_continuous(row, next) {
+            // A new parent gives the values another meaning, so the old motion goes on until then.
+            let teleports = [row, next].map(|row| world.archetypes.teleports(row));
+            let is_moving = start == row.tick() || follows_trend;
+            return (next.is_live() && teleports[0] == teleports[1] && is_moving).then(trend)?;
+        }
+        let share = (time.ticks() - start.0 as f64) / next.tick().since(start) as f64;
+        (share > 0.0 || follows_trend).then_some(Self {
+            from: row,
             start,
-            to,
+            to: next,
+            end: next.tick(),
             share,
+            follows_trend,
         })
     }
 
-    /// Replaces those of a component's `values` that can be blended.
+    /// Extrapolates the row of `age` to `time`, along the path from the row before it.
+    fn trend(
+        world: &World,
+        history: &'a History,
+        age: usize,
+        time: FractionalTick,
+        blending: Blending,
+    ) -> Option<Self> {
+        let (from, to) = (history.get(age + 1)?, history.get(age)?);
+        let start = match blending {
+            Blending::EveryTick => to.tick() - 1,
+            Blending::Sent(_) => from.tick(),
+        };
+        let ticks = to.tick().since(start);
+        let furthest = match to.stamp.moves_on() {
+            true => world.registry.horizon(),
+            false => world.registry.max_blend_gap(),
+        };
+        let elapsed = (time.ticks() - start.0 as f64).min((ticks + furthest) as f64);
+        world.archetypes.is_continuous(from, to).then_some(Self {
+            from,
+            start,
+            to,
+            end: to.tick(),
+            share: elapsed / ticks as f64,
+            follows_trend: false,
+        })
+    }
+
+    /// Replaces those of a component's `values` that can be blended. The rows are from `history`.
     #[inline]
-    pub fn apply(&self, world: &World, component: &Component, id: ComponentId, values: &mut [f64]) {
-        let lanes_in = |row| world.archetypes.lanes(row, id);
+    pub fn apply(&self, world: &World, history: &History, id: ComponentId, values: &mut [f64]) {
+        let (component, lanes_in) = (world.registry.component(id), |row| {
+            world.archetypes.lanes(row, id)
+        });
         let lanes = lanes_in(self.from).zip(lanes_in(self.to));
-        let Some((from, to)) = lanes.filter(|(from, to)| from != to) else {
+        let Some((from, to)) = lanes.filter(|(from, to)| from != to || self.follows_trend) else {
             return;
         };
-        let ends = [
+        let mut ends = [
             values_of(component, from, FractionalTick::at(self.start)),
-            values_of(component, to, FractionalTick::at(self.to.tick())),
+            values_of(component, to, FractionalTick::at(self.end)),
         ];
         let fields = &component.layout.fields;
         let retagged =
             (fields.iter()).any(|it| it.kind == FieldKind::Tag && from[it.at] != to[it.at]);
-        let ticks = self.to.tick().since(self.start);
-        let seconds = ticks as f64 / f64::from(world.registry.tick_rate());
-        if !fields.iter().any(|it| jumps(it, fields, &ends, seconds)) {
+        if self.follows_trend {
+            self.follow_trend(world, history, id, &mut ends[0]);
+        }
+        let since = if self.follows_trend { self.from.tick() } else { self.start };
+        let seconds = self.end.since(since) as f64 / f64::from(world.registry.tick_rate());
+        if !has_jumped(component, &ends, seconds) {
             let blends = |field: &&Field| !(field.snap || field.tagged && retagged);
             for field in fields.iter().filter(blends) {
                 lerp(field, &ends, self.share, values);
             }
         }
     }
+
+    #[cold]
+    fn follow_trend(&self, world: &World, history: &History, id: ComponentId, values: &mut [f64]) {
+        let (time, blending) = (FractionalTick::at(self.start), Blending::Sent(self.start));
+        let age = history.age_at(self.from.tick());
+        if let Some(trend) = age.and_then(|age| Blend::trend(world, history, age, time, blending)) {
+            trend.apply(world, history, id, values);
+        }
+    }
+}
+
+/// Whether a component moves so much further in `seconds` than its rates explain that it must have
+/// been teleported.
+#[inline]
+pub(super) fn has_jumped(component: &Component, ends: &[Values; 2], seconds: f64) -> bool {
+    let fields = &component.layout.fields;
+    fields.iter().any(|it| jumps(it, fields, ends, seconds))
 }
 
 /// The floats and rotations of one component's lanes, with its curves evaluated at `time`.
@@ -106,7 +190,7 @@ pub(super) fn values_of(component: &Component, lanes: &[i32], time: FractionalTi
             _ => {}
         }
     }
-    if !of_curves.is_empty() {
+    if !of_curves.is_empty() && !component.is_sampled {
         let curves = component.smooth.curves.iter();
         for each in curves.filter(|each| !curve::is_still(each, lanes)) {
             let age = f64::from(curve::age(each, lanes, time.tick)) + time.fraction;
@@ -120,7 +204,6 @@ pub(super) fn quaternion(values: &[f64], at: usize) -> Quaternion {
     Quaternion(std::array::from_fn(|element| values[at + element]))
 }
 
-/// Whether a field moves so much further than its rate explains that it must have been teleported.
 fn jumps(field: &Field, fields: &[Field], [from, to]: &[Values; 2], seconds: f64) -> bool {
     let Some(rate) = field.rate.map(|rate| &fields[rate]) else {
         return false;

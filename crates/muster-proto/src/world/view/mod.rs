@@ -1,33 +1,38 @@
 //! Reads a world: at one tick, between two, with predictions on top, or as one player sees it.
 
 mod entity;
+pub(crate) mod fade;
 pub(crate) mod filter;
 mod interpolate;
 pub(super) mod query;
-pub(crate) mod smoothing;
+mod reparent;
+mod sampled;
 
 use super::component::ComponentData;
 use super::fractional_tick::FractionalTick;
+use super::participant::Participant;
+use super::spawn::provisional_id;
 use super::store::{Store, StoreEntry};
 use super::{MAX_DEPTH, VALUES, World};
 use crate::base::ids::{EntityId, PlayerId, Team, TickNumber};
 use crate::schema::Replicate;
 use crate::schema::protocol::ComponentId;
-use crate::schema::protocol::builtin::EntityTeam;
+use crate::schema::protocol::builtin::{EntityTeam, Origin};
 use entity::EntityView;
+use fade::Fades;
 use filter::ViewFilter;
+pub(crate) use interpolate::Blending;
 use query::Query;
-use smoothing::ErrorSmoother;
 
-/// How the viewer's own entities are shown, where that differs from the rest.
+/// How the entities that the viewer predicts are shown, where that differs from the rest.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum OwnEntities<'a> {
     None,
-    /// On a guest, they come from its prediction at this time, with corrections smoothed.
-    Predicted(FractionalTick, Option<&'a ErrorSmoother>),
-    /// For lag compensation on the host: this player's entities are as they are now, and the rest
-    /// as it was sent them.
-    Present(PlayerId),
+    /// On a guest, those that are among these predictions come from there, at this time.
+    Predicted(&'a Store, FractionalTick),
+    /// For lag compensation on the host: this player's own are as they are now, and the rest as it
+    /// drew them.
+    Present(PlayerId, &'a Participant),
 }
 
 /// The world at one instant, read-only. Values are copies. `Session::view` has an example.
@@ -38,9 +43,10 @@ pub struct View<'a> {
     pub(crate) own: OwnEntities<'a>,
     /// Limits the host's own view to what a guest would be sent.
     pub(crate) filter: Option<ViewFilter<'a>>,
-    /// If set, values are interpolated between ticks, and entities whose last row is no older than
-    /// this tick are extrapolated.
-    pub(crate) blend: Option<TickNumber>,
+    /// If set, values are interpolated between ticks.
+    pub(crate) blend: Option<Blending>,
+    /// Offsets that hide a guest's discontinuities, if it has any.
+    pub(crate) fades: Option<&'a Fades>,
 }
 
 impl<'a> View<'a> {
@@ -53,6 +59,7 @@ impl<'a> View<'a> {
             own: OwnEntities::None,
             filter: None,
             blend: None,
+            fades: None,
         }
     }
 
@@ -61,24 +68,29 @@ impl<'a> View<'a> {
         match world.is_predicting() {
             false => Self::at_tick(world, world.now),
             true => Self {
-                own: OwnEntities::Predicted(FractionalTick::at(world.now), None),
+                own: OwnEntities::Predicted(&world.overlay, FractionalTick::at(world.now)),
                 ..Self::at_tick(world, world.received)
             },
         }
     }
 
-    pub(crate) fn as_seen(world: &'a World, player: PlayerId, time: FractionalTick) -> Self {
-        Self {
-            time,
-            own: OwnEntities::Present(player),
-            blend: Some(world.now),
+    /// The host's world as a player's screen showed it, if its input has said when that was.
+    pub(crate) fn as_seen(world: &'a World, player: PlayerId) -> Option<Self> {
+        let participant = world.players.get(&player)?;
+        Some(Self {
+            time: participant.seen?,
+            own: OwnEntities::Present(player, participant),
+            blend: Some(Blending::Sent(world.now)),
             ..Self::at_tick(world, world.now)
-        }
+        })
     }
 
     #[inline]
     fn predicted(&self) -> Option<&'a Store> {
-        matches!(self.own, OwnEntities::Predicted(..)).then_some(&self.world.overlay)
+        match self.own {
+            OwnEntities::Predicted(predictions, _) => Some(predictions),
+            _ => None,
+        }
     }
 
     #[inline]
@@ -114,7 +126,7 @@ impl<'a> View<'a> {
 
     /// The tick that is shown, or the last one before the instant that is.
     pub fn tick(&self) -> TickNumber {
-        self.time.tick
+        self.game_tick(self.time.tick)
     }
 
     /// How far the instant lies past [`tick`](Self::tick), from 0 up to 1.
@@ -125,7 +137,7 @@ impl<'a> View<'a> {
     /// The tick of the newest state that this member holds for an entity.
     pub fn tick_of(&self, id: EntityId) -> Option<TickNumber> {
         self.entity(id)?;
-        Some(self.entry(id)?.history.get(0)?.tick())
+        Some(self.game_tick(self.entry(id)?.history.get(0)?.tick()))
     }
 
     /// One of an entity's components, or a tuple of them.
@@ -215,6 +227,13 @@ impl<'a> View<'a> {
         let indexed = self.world.relations.owned_since(player, self.time.tick);
         let candidates = indexed.chain(self.provisional());
         candidates.filter(move |&id| view.owner(id) == Some(player))
+    }
+
+    /// On a guest, the provisional id that one of its players' entities had, or would have had, as
+    /// a predicted spawn. With it an engine can keep its own object when the host's id takes over.
+    pub fn provisional_id(&self, id: EntityId) -> Option<EntityId> {
+        let (owner, origin) = (self.owner(id)?, self.get::<Origin>(id)?);
+        provisional_id(self.world.predicted_players(), owner, origin)
     }
 
     /// The author's own key for an entity.

@@ -3,12 +3,14 @@
 mod curve_fit;
 mod rows;
 
-use crate::base::ids::EntityId;
+use crate::base::ids::{EntityId, Slot};
 use crate::replication::dirty_set::DirtySet;
 use crate::replication::entity_flags::EntityFlags;
 use crate::replication::threads::Threads;
 use crate::schema::protocol::AudienceMask;
 use crate::world::World;
+use crate::world::effects::{RaisedEffect, Witnesses};
+use crate::world::slot_set::SlotSet;
 use rows::PublishedRows;
 
 #[derive(Debug, Default)]
@@ -18,6 +20,11 @@ pub(super) struct Publisher {
     last_tick: Option<DirtySet>,
     flags: EntityFlags,
     rows: PublishedRows,
+    /// Entities whose components have a turn in every tick until the next send.
+    refreshed: SlotSet,
+    /// Since the last send. Those from `first_of_tick` on are the last tick's.
+    effects: Vec<RaisedEffect>,
+    first_of_tick: usize,
     /// Scratch.
     subtree: Vec<EntityId>,
 }
@@ -37,9 +44,26 @@ impl Publisher {
         &self.flags
     }
 
-    /// Guests have been sent their views.
-    pub fn mark_sent(&mut self) {
+    pub fn refreshed(&self) -> &SlotSet {
+        &self.refreshed
+    }
+
+    /// The effects since guests were last sent their views.
+    pub fn effects(&self) -> &[RaisedEffect] {
+        &self.effects
+    }
+
+    pub fn effects_of_last_tick(&self) -> &[RaisedEffect] {
+        &self.effects[self.first_of_tick..]
+    }
+
+    /// Guests have been sent their views. At the next send, the `stale` entities' published rows
+    /// are to hold their newest values.
+    pub fn mark_sent(&mut self, stale: impl Iterator<Item = Slot>) {
         self.since_last_send.clear();
+        self.effects.clear();
+        self.refreshed.clear();
+        stale.for_each(|slot| self.refreshed.insert(slot));
     }
 
     /// Takes the open tick's changes from the world. `is_sent_alone` says that this tick is about
@@ -54,7 +78,8 @@ impl Publisher {
             dirty.add_tick(&world.tracker);
         }
         self.refresh_restructured(world);
-        self.rows.update(world, &self.flags, threads);
+        self.take_effects(world);
+        (self.rows).update(world, &self.flags, &self.refreshed, threads);
         let (tracker, dirty) = (&mut world.tracker, &mut self.since_last_send);
         dirty.add_tick(tracker);
         tracker.touched.extend(self.rows.updated());
@@ -79,6 +104,18 @@ impl Publisher {
         tracker.restructured.clear();
         tracker.vacated.clear();
         tracker.detached.clear();
+    }
+
+    /// The rules may have hidden an entity after they raised its effect, so its witnesses are
+    /// those at the end of the tick, if it has lived that long.
+    fn take_effects(&mut self, world: &mut World) {
+        self.first_of_tick = self.effects.len();
+        self.effects.append(&mut world.effects);
+        for effect in &mut self.effects[self.first_of_tick..] {
+            if let Some(witnesses) = Witnesses::of(world, effect.occurrence.entity) {
+                effect.witnesses = witnesses;
+            }
+        }
     }
 
     /// Refreshes the flags of each restructured entity, and marks it and its descendants dirty.

@@ -1,4 +1,4 @@
-//! Makes the *published* rows, which everyone but the owner is sent in place of the exact ones.
+//! Makes the *published* rows, which guests who do not predict an entity are sent of it.
 //!
 //! In a published row a field with a tolerance is a curve, and a component with a highest rate
 //! keeps its old value until its next turn.
@@ -54,8 +54,15 @@ impl PublishedRows {
         self.updates[slot.block().index()].changed[slot.index() % 64]
     }
 
-    /// Brings the world's published rows up to the open tick.
-    pub fn update(&mut self, world: &mut World, flags: &EntityFlags, threads: &Threads) {
+    /// Brings the world's published rows up to the open tick. The components of the `refreshed`
+    /// entities do not wait for their turn.
+    pub fn update(
+        &mut self,
+        world: &mut World,
+        flags: &EntityFlags,
+        refreshed: &SlotSet,
+        threads: &Threads,
+    ) {
         self.updated.clear();
         self.updated.extend(&self.active);
         for (block, mask) in world.tracker.touched.shared(&flags.published) {
@@ -77,6 +84,7 @@ impl PublishedRows {
             registry: &world.registry,
             entries: &world.store.entries,
             changes: &world.tracker.slots,
+            refreshed,
             tick: world.now,
         };
         let (due, size) = (&self.updated, threads.job_size(blocks, MIN_JOB));
@@ -103,6 +111,7 @@ struct ExactRows<'a> {
     registry: &'a Registry,
     entries: &'a [StoreEntry],
     changes: &'a [SlotChanges],
+    refreshed: &'a SlotSet,
     tick: TickNumber,
 }
 
@@ -165,12 +174,17 @@ impl ExactRows<'_> {
             let lanes = &mut row[part.at..][..part.lanes];
             let has_turn = old.is_none()
                 || component.interval == 1
-                || (tick.0 + u64::from(entry.id.slot.0)).is_multiple_of(component.interval);
+                || (tick.0 + u64::from(entry.id.slot.0)).is_multiple_of(component.interval)
+                || self.refreshed.contains(entry.id.slot);
             let mut differs = false;
             let fields = component.smooth.held.iter().chain(&component.smooth.moving);
-            for lane in fields.flat_map(|field| field.place.range()) {
+            let own = fields.filter(|field| field.place.at < now.len());
+            for lane in own.flat_map(|field| field.place.range()) {
                 differs |= lanes[lane] != now[lane];
                 lanes[lane] = if has_turn { now[lane] } else { lanes[lane] };
+            }
+            if component.is_sampled && has_turn && (differs || old.is_none()) {
+                lanes[now.len()] = tick.0 as i32;
             }
             for each in &component.smooth.curves {
                 let is_off =

@@ -31,14 +31,18 @@ impl CacheKey {
     /// `span` is the ticks from the older row to the base, or zero for no trend.
     #[inline]
     fn change(audiences: AudienceMask, base: TickNumber, span: u64) -> Self {
-        Self(base.0 << 24 | span << 6 | u64::from(audiences.bits()) << 1)
+        Self(base.0 << 24 | span << (AudienceMask::BITS + 1) | u64::from(audiences.bits()) << 1)
     }
+
+    /// The most that a creation's key holds of the age of the guest's row.
+    const MAX_AGE: u64 = (1 << 28) - 1;
 
     /// `age` is that of the guest's row, or zero.
     #[inline]
-    fn creation(audiences: AudienceMask, previous: Option<(Slot, AudienceMask)>, age: u32) -> Self {
-        let previous = previous.map_or(0, |it| u64::from(it.0.0) << 5 | u64::from(it.1.bits()));
-        Self(u64::from(age) << 32 | previous << 6 | u64::from(audiences.bits()) << 1 | 1)
+    fn creation(audiences: AudienceMask, previous: Option<(Slot, AudienceMask)>, age: u64) -> Self {
+        let with = |high: u64, low: AudienceMask| high << AudienceMask::BITS | u64::from(low.bits());
+        let previous = previous.map_or(0, |it| with(it.0.0.into(), it.1));
+        Self(age << 36 | with(previous, audiences) << 1 | 1)
     }
 }
 
@@ -229,7 +233,7 @@ impl EncodeCache {
         previous: Option<(Slot, AudienceMask)>,
         held: Option<TickNumber>,
     ) -> EncodingId {
-        let age = held.and_then(|held| u32::try_from(cx.tick.since(held)).ok());
+        let age = (held.map(|held| cx.tick.since(held))).filter(|&it| it <= CacheKey::MAX_AGE);
         let key = CacheKey::creation(audiences, previous, age.unwrap_or(0));
         self.get_or_encode(slot, key, |meter, _| {
             let (entity, held) = (cx.entity(slot, audiences), held.filter(|_| age.is_some()));

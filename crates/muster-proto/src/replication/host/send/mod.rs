@@ -13,7 +13,10 @@ pub(super) use select::Quota;
 use super::context::SendContext;
 use super::state::{BaselineGroup, ReplicationState};
 use crate::base::bits::BitWriter;
+use crate::base::ids::Slot;
+use crate::link::Sequence;
 use crate::replication::codec::fragment::Fragmenter;
+use crate::replication::codec::trailer::write_lone_header;
 use crate::replication::interest::RelevancyDelta;
 use crate::session::links::SyncLink;
 use crate::world::slot_set::Block;
@@ -39,6 +42,10 @@ pub(super) struct SendWorker {
     groups: Vec<BaselineGroup>,
     /// One block for each cache line of masks that has a public change in this tick.
     changed_blocks: Vec<Block>,
+    /// For the stream that it is serving. It is empty if there is none.
+    trailer: BitWriter,
+    /// Entities that a guest cannot stop predicting until their published rows are up to date.
+    stale: Vec<Slot>,
     /// The age in ticks of the oldest baseline among its streams.
     baseline_age: u64,
 }
@@ -78,6 +85,36 @@ impl SendWorker {
         &mut self.delta
     }
 
+    /// That scratch, and the list of entities that [`take_stale`](Self::take_stale) gives.
+    pub fn for_update(&mut self) -> (&mut RelevancyDelta, &mut Vec<Slot>) {
+        (&mut self.delta, &mut self.stale)
+    }
+
+    pub fn take_stale(&mut self) -> impl Iterator<Item = Slot> {
+        self.stale.drain(..)
+    }
+
+    /// Where to write a trailer for the next [`send`](Self::send).
+    pub fn trailer(&mut self) -> &mut BitWriter {
+        &mut self.trailer
+    }
+
+    /// Sends the trailer in a packet of its own, and gives that packet's number.
+    pub fn send_trailer(
+        &mut self,
+        cx: &SendContext<'_>,
+        link: &mut SyncLink,
+        list: &mut DatagramList,
+    ) -> Option<Sequence> {
+        let (out, trailer) = (&mut self.packet, &self.trailer);
+        let sequence = link.begin_packet(out, cx.plan.now)?;
+        write_lone_header(cx.tick, out);
+        out.copy(trailer.as_padded(), 0..trailer.len());
+        link.end_packet(out, cx.plan.now);
+        self.datagrams.push(out.as_bytes(), list);
+        Some(sequence)
+    }
+
     /// Scratch for applying acks.
     pub fn groups(&mut self) -> &mut Vec<BaselineGroup> {
         &mut self.groups
@@ -100,7 +137,8 @@ impl SendWorker {
         }
     }
 
-    /// Sends what a stream lacks, within `quota`, and gives the bytes that it took.
+    /// Sends what a stream lacks, within `quota`. Gives the bytes that it took, and the packet that
+    /// carried the trailer, if one did.
     #[inline]
     pub fn send(
         &mut self,
@@ -110,7 +148,7 @@ impl SendWorker {
         link: &mut SyncLink,
         fragmenter: &mut Fragmenter,
         list: &mut DatagramList,
-    ) -> usize {
+    ) -> (usize, Option<Sequence>) {
         let (before, cache, runs) = (state.sent().bytes(), &mut self.cache, &mut self.runs);
         self.selection.choose(state, cx, cache, runs, quota);
         let mut packer = Packer {
@@ -123,8 +161,9 @@ impl SendWorker {
             buffers: &mut self.buffers,
         };
         let store = |datagram: &[u8]| self.datagrams.push(datagram, list);
-        packer.pack(&mut self.selection, link, &mut self.packet, store);
-        (state.sent().bytes() - before) as usize
+        let (selection, trailer) = (&mut self.selection, &self.trailer);
+        let carrier = packer.pack(selection, trailer, link, &mut self.packet, store);
+        ((state.sent().bytes() - before) as usize, carrier)
     }
 
     pub fn datagrams(&self) -> &DatagramBuffer {

@@ -8,6 +8,7 @@ use super::select::Selection;
 use super::spawn_batch::{CreationWriter, SpawnBatches};
 use crate::base::bits::{BitWriter, MAX_DATAGRAM, low_mask};
 use crate::base::ids::{EntityId, Slot};
+use crate::link::Sequence;
 use crate::replication::codec::fragment::{Fragmenter, LargeCreation};
 use crate::replication::codec::slots::SlotCursor;
 use crate::replication::codec::{CREATION_COUNT_BITS, MAX_ENTITY_BITS};
@@ -18,7 +19,7 @@ use crate::session::links::SyncLink;
 use crate::world::slot_set::{SlotSet, ones};
 
 /// The end of a packet, less the bits that close its sections.
-const LIMIT: usize = MAX_DATAGRAM * 8 - 2;
+const LIMIT: usize = MAX_DATAGRAM * 8 - 3;
 /// The most bits that the count and the gap order of the changes take.
 const CHANGES_HEAD_BITS: usize = 27 + 9;
 /// The most bits that one removal takes.
@@ -48,38 +49,52 @@ pub(super) struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    /// Hands `send` at least one packet, unless the link's window is full. `out` is scratch.
+    /// Hands `send` at least one packet, unless the link's window is full. `out` is scratch. If
+    /// the last packet had room for the `trailer`, it gives that packet's number.
     pub fn pack(
         &mut self,
         selection: &mut Selection,
+        trailer: &BitWriter,
         link: &mut SyncLink,
         out: &mut BitWriter,
         mut send: impl FnMut(&[u8]),
-    ) {
+    ) -> Option<Sequence> {
+        let has_trailers = self.cx.world.registry.has_trailers();
         let (cx, mut first) = (self.cx, true);
         let (mut creations, mut changes) = (&selection.creations[..], &mut selection.changes[..]);
         while let Some(sequence) = link.begin_packet(out, cx.plan.now) {
             let start = out.len();
-            self.state.header(cx, std::mem::take(&mut first)).write(out);
+            if has_trailers {
+                out.bit(true);
+            }
+            let header = self.state.header(cx, std::mem::take(&mut first));
+            header.write(out);
             let complete_bit = out.len() - 1;
             creations = &creations[self.write_creations(creations, out)..];
             // Changes start only once all creations are out.
             let ready = changes.len() * usize::from(creations.is_empty());
-            let changed = self.write_changes(&mut changes[..ready], selection.gap_order, out);
+            let (ranges, order) = (&mut changes[..ready], selection.gap_order);
+            let changed = self.write_changes(ranges, order, header.short, out);
             changes = &mut changes[changed..];
             let is_last = creations.is_empty() && changes.is_empty() && self.write_removals(out);
             out.bit(false);
-            if is_last && self.state.is_tick_complete(&selection.owned) {
+            if is_last && self.state.is_tick_complete(&selection.predicted) {
                 out.raise(complete_bit);
+            }
+            let trails = is_last && !trailer.is_empty() && out.len() + trailer.len() <= LIMIT;
+            if has_trailers {
+                out.bit(trails);
+                out.copy(trailer.as_padded(), 0..trailer.len() * usize::from(trails));
             }
             link.end_packet(out, cx.plan.now);
             let bytes = (out.len() - start).div_ceil(8);
             self.state.record_packet(sequence, cx.tick, bytes);
             send(out.as_bytes());
             if is_last {
-                break;
+                return trails.then_some(sequence);
             }
         }
+        None
     }
 
     /// Writes as many creations as fit, and gives how many of `creations` are dealt with.
@@ -238,6 +253,7 @@ impl Packer<'_> {
         &mut self,
         ranges: &mut [ChangeRange],
         order: u32,
+        is_short: bool,
         out: &mut BitWriter,
     ) -> usize {
         let mut room = LIMIT.saturating_sub(out.len() + CHANGES_HEAD_BITS);
@@ -245,6 +261,8 @@ impl Packer<'_> {
         let taken = &mut self.buffers.changes;
         taken.clear();
         for range in ranges {
+            // Room for a bit after each change, whether or not they all fit.
+            room = room.saturating_sub(range.len() * usize::from(is_short));
             let Some(part) = self.runs.take_fitting(range, order, &mut cursor, &mut room) else {
                 break;
             };
@@ -257,6 +275,11 @@ impl Packer<'_> {
             done += 1;
         }
         self.runs.write(self.cache, taken, count, order, out);
+        for &ChangeRange { block, mask, .. } in taken.iter().filter(|_| is_short) {
+            let moving = mask & self.cx.moving(block);
+            (block.slots(mask)).for_each(|slot| out.bit(moving & slot.bit() != 0));
+            self.state.record_moving(block, moving);
+        }
         done
     }
 

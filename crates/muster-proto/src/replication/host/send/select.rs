@@ -11,7 +11,7 @@ use crate::replication::host::state::{BaselineGroup, ReplicationState};
 use crate::schema::protocol::AudienceMask;
 use crate::world::slot_set::{Block, Mask, SlotSet};
 
-/// However much the guest's own entities take, the others get one part in this many of the budget.
+/// However much the entities that the guest predicts take, the others get one part in this many of the budget.
 const OTHERS_SHARE: usize = 8;
 /// The most urgent changes go ahead of the others, as far as they surely fit one packet.
 const URGENT_BITS: usize = 800 * 8;
@@ -22,8 +22,8 @@ const ID_BITS: usize = 12;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Quota {
     pub bytes: usize,
-    /// The bytes that the guest's own entities may take, if that is more.
-    pub owned_bytes: usize,
+    /// The bytes that the entities which the guest predicts may take, if that is more.
+    pub predicted_bytes: usize,
     /// Counts the send ticks in which the guest was served. Far entities go in every second one.
     pub sends: u64,
 }
@@ -36,8 +36,8 @@ pub(super) struct Selection {
     pub changes: Vec<ChangeRange>,
     /// The order of the code for the gaps between the changes' slots.
     pub gap_order: u32,
-    /// The guest's own entities whose newest row it has not acknowledged.
-    pub owned: Vec<Slot>,
+    /// The entities that the guest predicts, and whose newest row it has not acknowledged.
+    pub predicted: Vec<Slot>,
     candidates: Vec<(Block, Mask)>,
     /// Scratch for rationing: what is being chosen, and what the urgent packet took.
     chosen: SlotSet,
@@ -54,8 +54,8 @@ impl Selection {
         runs: &mut ChangeRuns,
         quota: Quota,
     ) {
-        self.owned.clear();
-        state.repeat_owned(cx, &mut self.owned);
+        self.predicted.clear();
+        state.repeat_predicted(cx, &mut self.predicted);
         self.candidates.clear();
         for (block, mask) in state.pending().blocks() {
             state.baselines().prefetch(block);
@@ -66,9 +66,10 @@ impl Selection {
         for (block, mask) in state.pending().blocks() {
             // Far entities skip every second send by whole blocks, so guests still share runs.
             let exact = mask & !cx.flags.smooth.mask(block);
-            let skipped = match exact == 0 || (quota.sends + u64::from(block.0)).is_multiple_of(2) {
+            let has_turn = (quota.sends + u64::from(block.0)).is_multiple_of(2);
+            let skipped = match exact == 0 || has_turn || !cx.world.registry.halves_far {
                 true => 0,
-                false => state.relevancy().far(block) & exact & state.baselines().created(block),
+                false => state.far(block) & exact & state.baselines().created(block),
             };
             let mask = state.sendable(block, mask & !skipped & !state.queue().slots().mask(block));
             if mask != 0 {
@@ -80,7 +81,7 @@ impl Selection {
         }
         let budget = quota.bytes.saturating_mul(8);
         if state.queue().len() > 0 || !self.encode(state, cx, cache, runs, budget) {
-            self.ration(state, cx, cache, budget, budget.max(quota.owned_bytes * 8));
+            self.ration(state, cx, cache, budget, budget.max(quota.predicted_bytes * 8));
             self.encode(state, cx, cache, runs, usize::MAX);
         }
     }
@@ -92,18 +93,18 @@ impl Selection {
         cx: &SendContext<'_>,
         cache: &mut EncodeCache,
         budget: usize,
-        owned_budget: usize,
+        predicted_budget: usize,
     ) {
         let mut spent = 0;
-        for &slot in &self.owned {
-            if spent < owned_budget && state.is_sendable(slot) {
+        for &slot in &self.predicted {
+            if spent < predicted_budget && state.is_sendable(slot) {
                 spent += cost(state, cx, cache, slot);
                 self.chosen.insert(slot);
             }
         }
-        let total = match spent < owned_budget {
+        let total = match spent < predicted_budget {
             true => budget.max(spent + budget / OTHERS_SHARE),
-            false => spent + owned_budget / OTHERS_SHARE,
+            false => spent + predicted_budget / OTHERS_SHARE,
         };
         let unchosen = |(block, mask): (Block, Mask)| block.slots(mask & !self.chosen.mask(block));
         state.enqueue(cx, self.candidates.drain(..).flat_map(unchosen));

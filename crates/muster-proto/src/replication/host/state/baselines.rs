@@ -60,8 +60,8 @@ struct BlockState {
     created: Mask,
     /// The guest must acknowledge a removal before it is sent anything more for the slot.
     removing: Mask,
-    /// The guest's players owned it when its last creation was sent.
-    owned: Mask,
+    /// The guest was to predict it when its last creation was sent.
+    predicted: Mask,
     /// Sorted, disjoint, and each with at least one entity.
     groups: SmallVec<[BaselineGroup; 4]>,
 }
@@ -169,10 +169,10 @@ impl AckedBaselines {
         self.get(block).map_or(0, |it| it.created)
     }
 
-    /// Of those, the ones that it was sent as their owner.
+    /// Of those, the ones that it was sent to predict.
     #[inline]
-    pub fn owned(&self, block: Block) -> Mask {
-        self.get(block).map_or(0, |it| it.owned)
+    pub fn predicted(&self, block: Block) -> Mask {
+        self.get(block).map_or(0, |it| it.predicted)
     }
 
     /// The slots whose removal is queued or unacknowledged.
@@ -217,10 +217,10 @@ impl AckedBaselines {
     }
 
     #[inline]
-    pub(super) fn creations_sent(&mut self, block: Block, mask: Mask, to_owner: bool) {
+    pub(super) fn creations_sent(&mut self, block: Block, mask: Mask, is_predicted: bool) {
         let state = self.get_or_insert(block);
         state.created |= mask;
-        state.owned = state.owned & !mask | (u64::from(to_owner) * mask);
+        state.predicted = state.predicted & !mask | (u64::from(is_predicted) * mask);
     }
 
     /// Notes that the guest may hold these entities from before the stream began.
@@ -260,7 +260,7 @@ impl AckedBaselines {
         }
         state.created &= !mask;
         state.removing &= !mask;
-        state.owned &= !mask;
+        state.predicted &= !mask;
         if state.created == 0 {
             let index = std::mem::replace(&mut self.indexes[block.index()], ABSENT);
             self.free.push(index);

@@ -6,6 +6,7 @@
 mod baselines;
 mod initial_sync;
 mod operation;
+mod prediction;
 mod priority;
 mod removals;
 mod resend;
@@ -13,23 +14,25 @@ mod sent_packets;
 mod stale;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub(super) use baselines::{BaseTicks, BaselineGroup};
 pub(super) use operation::OperationKind;
 pub(super) use stale::StaleEntities;
 
 use super::context::SendContext;
-use crate::base::ids::{EntityId, Slot, TickNumber};
+use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
 use crate::link::{AckStatus, Sequence};
 use crate::replication::codec::fragment::LargeCreation;
 use crate::replication::codec::header::{StateHeader, StreamId};
-use crate::replication::interest::{RelevancyDelta, RelevancySet, ViewerId};
+use crate::replication::interest::{RelevancyDelta, RelevancySet, Switch, ViewerId};
 use crate::schema::protocol::AudienceMask;
 use crate::world::World;
 use crate::world::slot_set::{Block, Mask, SlotSet};
 use crate::world::viewer::Viewer;
 use baselines::AckedBaselines;
 use initial_sync::InitialSync;
+use prediction::PredictionState;
 use priority::PriorityQueue;
 use removals::Removals;
 use sent_packets::InFlightPackets;
@@ -45,9 +48,13 @@ pub(super) struct ReplicationState {
     removals: Removals,
     sent: InFlightPackets,
     baselines: AckedBaselines,
-    /// Entities whose audiences on a shared machine changed, and when. The guest's older rows have
-    /// other components, so they are sent whole until it has acknowledged a row since.
+    /// Entities whose audiences changed for this guest alone, and when. Its older rows have other
+    /// components, so they are sent whole until it has acknowledged a row since.
     needs_creation: FxHashMap<Slot, TickNumber>,
+    /// Once the guest has predicted anything that it does not own, or lost anything that it owned.
+    prediction: Option<Box<PredictionState>>,
+    /// Once it has been short of bandwidth: the entities whose last row said that another follows.
+    moving_on: Option<Box<SlotSet>>,
     sync: InitialSync,
 }
 
@@ -70,6 +77,8 @@ impl ReplicationState {
             sent: InFlightPackets::default(),
             baselines: AckedBaselines::default(),
             needs_creation: FxHashMap::default(),
+            prediction: None,
+            moving_on: None,
             sync,
         }
     }
@@ -190,6 +199,7 @@ impl ReplicationState {
         self.relevancy.update(&cx.interest(), viewer, delta);
         self.apply_relevancy(cx, delta);
         self.mark_changes(cx);
+        self.mark_stopped(cx);
         let (relevant, baselines) = (self.relevancy.slots(), &mut self.baselines);
         let (pending, removals) = (&mut self.pending, &mut self.removals);
         removals.update(cx, baselines, &self.sent, |slot| {
@@ -203,9 +213,55 @@ impl ReplicationState {
                 pending.add(block, mask);
                 (self.needs_creation).extend(block.slots(mask).map(|slot| (slot, cx.tick)));
             }
+        }
+        if !self.needs_creation.is_empty() {
             (self.needs_creation).retain(|&slot, since| {
                 relevant.contains(slot) && baselines.lacks_since(slot, *since)
             });
+        }
+    }
+
+    /// After an update of a guest's view that gave `delta`, updates what the guest predicts, if it
+    /// `predicts` at all. It adds to `stale` what must be published anew before it can stop.
+    #[inline]
+    pub fn update_predicted(
+        &mut self,
+        cx: &SendContext<'_>,
+        (delta, stale): (&mut RelevancyDelta, &mut Vec<Slot>),
+        predicts: bool,
+    ) {
+        if self.prediction.is_none() && cx.flags.predictable.is_empty() && delta.disowned.is_empty() {
+            return;
+        }
+        let (prediction, view) = (self.prediction.get_or_insert_default(), &mut self.relevancy);
+        prediction.update(cx, (view, delta), predicts, stale, |slot| {
+            self.pending.insert(slot);
+            self.needs_creation.insert(slot, cx.tick);
+        });
+    }
+
+    /// The players whose entities the guest predicts, besides its own.
+    pub fn predicted_owners(&self) -> &[PlayerId] {
+        self.prediction.as_ref().map_or(&[], |it| it.set().owners())
+    }
+
+    /// What the guest was told to start or stop predicting since the last call, and when.
+    #[inline]
+    pub fn take_switches(&mut self) -> Option<Vec<(Switch, TickNumber)>> {
+        Some(self.prediction.as_mut()?.take_switches())
+    }
+
+    /// Makes pending each entity that the guest takes to be moving on, and that has stopped.
+    #[inline]
+    fn mark_stopped(&mut self, cx: &SendContext<'_>) {
+        let Some(moving_on) = self.moving_on.as_mut().filter(|it| !it.is_empty()) else {
+            return;
+        };
+        let blocks: SmallVec<[_; 16]> = moving_on.blocks().collect();
+        for (block, mask) in blocks {
+            let stopped = mask & !cx.moving(block);
+            (self.pending).add(block, stopped & self.relevancy.slots().mask(block));
+            moving_on.subtract(block, stopped);
         }
     }
 
@@ -272,20 +328,37 @@ impl ReplicationState {
 
 /// Choosing what to send, and recording what was sent.
 impl ReplicationState {
-    /// Makes pending, and adds to `owned`, each entity of the guest's own whose newest row it has
-    /// not acknowledged. The guest checks its prediction against every tick, so these do not wait
-    /// for a report of loss.
+    /// Makes pending, and adds to `due`, each entity that the guest predicts and whose newest row
+    /// it has not acknowledged, its own first. The guest checks its prediction against every tick,
+    /// so these do not wait for a report of loss.
     #[inline]
-    pub fn repeat_owned(&mut self, cx: &SendContext<'_>, owned: &mut Vec<Slot>) {
-        let slots = self.relevancy.owned().iter().map(|id| id.slot);
-        for slot in slots.filter(|&slot| self.relevancy.slots().contains(slot)) {
-            let newest = cx.history(slot, AudienceMask::OWNER).get(0);
-            let acked = self.baselines.base(slot).map(BaseTicks::tick);
-            if acked < newest.map(|row| row.tick()) && !self.sent.fragmented().contains(slot) {
-                self.pending.insert(slot);
-                owned.push(slot);
+    pub fn repeat_predicted(&mut self, cx: &SendContext<'_>, due: &mut Vec<Slot>) {
+        let mut repeat = |slot: Slot, since: Option<TickNumber>| {
+            if self.relevancy.slots().contains(slot) {
+                let newest = || Some(cx.history(slot, AudienceMask::OWNER).get(0)?.tick());
+                let since = since.or_else(|| newest().max(self.needs_creation.get(&slot).copied()));
+                let acked = self.baselines.base(slot).map(BaseTicks::tick);
+                if acked < since && !self.sent.fragmented().contains(slot) {
+                    self.pending.insert(slot);
+                    due.push(slot);
+                }
             }
+        };
+        (self.relevancy.owned().iter()).for_each(|id| repeat(id.slot, None));
+        if let Some(prediction) = &mut self.prediction {
+            (prediction.set().members().iter()).for_each(|id| repeat(id.slot, None));
+            let is_unheard = |slot, tick| {
+                self.relevancy.slots().contains(slot) && self.baselines.lacks_since(slot, tick)
+            };
+            (prediction.released(is_unheard)).for_each(|(slot, tick)| repeat(slot, Some(tick)));
         }
+    }
+
+    /// The entities of a block that are sent at half rate.
+    #[inline]
+    pub fn far(&self, block: Block) -> Mask {
+        let predicted = self.relevancy.viewer().predicted();
+        self.relevancy.far(block) & !predicted.map_or(0, |slots| slots.mask(block))
     }
 
     /// Those of `mask` that are pending, and that nothing stops from being sent.
@@ -323,7 +396,13 @@ impl ReplicationState {
 
     /// Has pending entities wait for room in the budget.
     pub fn enqueue(&mut self, cx: &SendContext<'_>, slots: impl Iterator<Item = Slot>) {
-        let entities = slots.map(|slot| (slot, !self.baselines.may_hold(slot)));
+        let is_new = |slot: Slot| {
+            // Motion cannot be drawn from the one row that follows a change of parent.
+            let since = || cx.restructured_at(slot);
+            let lacks_trend = || self.baselines.base(slot).is_none_or(|it| it.older() < since());
+            !self.baselines.may_hold(slot) || cx.tick.since(since()) < cx.horizon && lacks_trend()
+        };
+        let entities = slots.map(|slot| (slot, is_new(slot)));
         self.queue.extend(cx, &self.relevancy, entities);
     }
 
@@ -336,6 +415,12 @@ impl ReplicationState {
         self.removals.check_deadlock(child, &self.baselines);
     }
 
+    /// Whether a view's changes wait for bandwidth.
+    #[inline]
+    pub fn is_short(&self) -> bool {
+        self.stream == StreamId::VIEW && self.queue.len() > 0
+    }
+
     /// The header of the next packet, with `complete` unset.
     #[inline]
     pub fn header(&self, cx: &SendContext<'_>, first: bool) -> StateHeader {
@@ -344,17 +429,18 @@ impl ReplicationState {
             missing: self.sync.count() as u64,
             tick: cx.tick,
             baseline: self.baseline(cx),
+            short: self.is_short(),
             first,
             complete: false,
         }
     }
 
-    /// Whether a tick's last packet may set [`StateHeader::complete`]. `owned` is from
-    /// [`repeat_owned`](Self::repeat_owned).
+    /// Whether a tick's last packet may set [`StateHeader::complete`]. `predicted` is from
+    /// [`repeat_predicted`](Self::repeat_predicted).
     #[inline]
-    pub fn is_tick_complete(&self, owned: &[Slot]) -> bool {
+    pub fn is_tick_complete(&self, predicted: &[Slot]) -> bool {
         match self.stream {
-            StreamId::VIEW => owned.iter().all(|&slot| !self.pending.contains(slot)),
+            StreamId::VIEW => predicted.iter().all(|&slot| !self.pending.contains(slot)),
             _ => !self.sync.awaits_digest() && self.has_sent_all(),
         }
     }
@@ -362,12 +448,16 @@ impl ReplicationState {
     #[inline]
     fn mark_created(&mut self, block: Block, mask: Mask, audiences: AudienceMask) {
         self.pending.subtract(block, mask);
-        let to_owner = self.stream == StreamId::VIEW && audiences.meets(AudienceMask::OWNER);
-        self.baselines.creations_sent(block, mask, to_owner);
+        let is_predicted = self.stream == StreamId::VIEW && audiences.meets(AudienceMask::EXACT);
+        self.baselines.creations_sent(block, mask, is_predicted);
     }
 
     #[inline]
     pub fn record_creations(&mut self, block: Block, mask: Mask, audiences: AudienceMask) {
+        if self.is_short() {
+            // The guest takes an entity that it held already to be moving on.
+            self.record_moving(block, mask & self.baselines.created(block));
+        }
         self.mark_created(block, mask, audiences);
         self.sent.record(OperationKind::Create.on(block, mask));
     }
@@ -381,6 +471,11 @@ impl ReplicationState {
     pub fn record_changes(&mut self, block: Block, mask: Mask) {
         self.pending.subtract(block, mask);
         self.sent.record(OperationKind::Change.on(block, mask));
+    }
+
+    /// Notes that these rows were sent with [`moves_on`](crate::world::history::Stamp) set.
+    pub fn record_moving(&mut self, block: Block, mask: Mask) {
+        self.moving_on.get_or_insert_default().add(block, mask);
     }
 
     /// As [`Removals::send`].

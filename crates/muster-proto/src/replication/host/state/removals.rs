@@ -28,7 +28,7 @@ pub(super) struct Removals {
     /// Those that are not in flight, each with the tick at which it became due.
     queue: VecDeque<(TickNumber, Operation)>,
     /// Those in flight that every packet repeats until they are acknowledged: removals of the
-    /// guest's own entities, and of `removed_children`.
+    /// entities that the guest predicts, and of `removed_children`.
     repeated: Vec<(Slot, OperationKind)>,
     detached: Vec<DetachedChild>,
     /// Detached children that are being removed themselves. If the former parent's removal arrived
@@ -146,7 +146,7 @@ impl Removals {
             if written != 0 {
                 sent.record(kind.on(block, written));
                 let repeats =
-                    written & (baselines.owned(block) | self.removed_children.mask(block));
+                    written & (baselines.predicted(block) | self.removed_children.mask(block));
                 (self.repeated).extend(block.slots(repeats).map(|slot| (slot, kind)));
             }
             removal.mask &= !written;

@@ -1,0 +1,73 @@
+//! Holds the effects that a game has yet to read, and hands those that happened to its recorder.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::Member;
+use crate::base::ids::EntityId;
+use crate::replication::{EffectId, EffectNotice, Verdict};
+use crate::schema::protocol::MessageKind;
+use crate::schema::protocol::effect::OnEntity;
+use crate::schema::{Replicate, from_bytes};
+use crate::session::layer::HostOrGuest;
+
+/// The most unread effects of one type. Beyond that, the oldest are dropped.
+const MAX_UNREAD: usize = 1024;
+
+/// News of an effect that the rules have [raised](crate::World::raise).
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect<E> {
+    /// Play it. This comes once for each effect.
+    Shown {
+        /// Names this showing.
+        id: EffectId,
+        /// What it happened to, which may be gone by now.
+        entity: EntityId,
+        /// The effect.
+        effect: E,
+    },
+    /// A guest predicted an effect that did not happen. Stop it, if it is still playing.
+    Withdrawn(EffectId),
+}
+
+#[derive(Default)]
+pub(super) struct UnreadEffects(FxHashMap<MessageKind, VecDeque<EffectNotice>>);
+
+impl Member {
+    /// Takes what replication has to say about effects.
+    #[inline]
+    pub(super) fn collect_effects(&mut self) {
+        let notices = match self.session.sync_mut() {
+            HostOrGuest::Host(host) => host.take_effects(),
+            HostOrGuest::Guest(guest) => guest.take_effects(),
+        };
+        for notice in notices {
+            let (kind, bytes) = (notice.occurrence.kind, &notice.occurrence.bytes);
+            if let Verdict::Happened = notice.verdict {
+                (self.recorder.iter_mut()).for_each(|recorder| recorder.own_message(kind, bytes));
+                continue;
+            }
+            let unread = self.effects.0.entry(kind).or_default();
+            if unread.len() == MAX_UNREAD {
+                unread.pop_front();
+            }
+            unread.push_back(notice);
+        }
+    }
+
+    /// The next news of an effect of this type.
+    pub fn next_effect<E: Replicate>(&mut self) -> Option<Effect<E>> {
+        let kind = self.session.registry().message_kind::<OnEntity<E>>()?;
+        let unread = self.effects.0.get_mut(&kind)?;
+        std::iter::from_fn(|| unread.pop_front()).find_map(|notice| match notice.verdict {
+            Verdict::Show(id) => Some(Effect::Shown {
+                id,
+                entity: notice.occurrence.entity,
+                effect: from_bytes::<OnEntity<E>>(&notice.occurrence.bytes).ok()?.effect,
+            }),
+            Verdict::Withdraw(id) => Some(Effect::Withdrawn(id)),
+            Verdict::Happened => None,
+        })
+    }
+}

@@ -1,0 +1,18 @@
+//! What a guest knows of its predicted entities, besides their rows in the overlay.
+
+use std::collections::BTreeSet;
+
+use crate::base::ids::{EntityId, TickNumber};
+
+#[derive(Debug, Default)]
+pub(crate) struct PredictedEntities {
+    /// The entities that have come with the host's mark, which says to predict them. Some may have
+    /// lost it since.
+    pub marked: BTreeSet<EntityId>,
+    /// Those that a partial replay leaves as they are. The rules read them, and cannot write them.
+    pub frozen: BTreeSet<EntityId>,
+    /// Those that were removed while they were predicted. A view that lags must not show them again.
+    pub vanished: BTreeSet<EntityId>,
+    /// No rollback goes back beyond this tick.
+    pub checked: TickNumber,
+}

@@ -1,0 +1,90 @@
+//! Blends a component that has a `max_rate`, between the samples that the host took of it.
+//!
+//! Such a component is drawn one of its intervals later than the rest of its entity, so that the
+//! next sample has arrived. Each published value carries the tick of its sample, because the row
+//! that brings it may be of a later tick, and other components add rows in between.
+
+use super::entity::Timeline;
+use super::interpolate::{Blend, Blending, values_of};
+use crate::base::ids::TickNumber;
+use crate::schema::layout::{Field, FieldKind};
+use crate::schema::protocol::ComponentId;
+use crate::world::World;
+use crate::world::fractional_tick::FractionalTick;
+use crate::world::history::Row;
+
+/// The tick at which a published row's value was sampled. An exact row has none.
+fn sample_tick(world: &World, row: Row<'_>, id: ComponentId) -> Option<TickNumber> {
+    let lanes = world.archetypes.lanes(row, id)?;
+    let &low_bits = lanes.get(world.registry.component(id).layout.lanes)?;
+    Some(row.tick() - u64::from((row.tick().0 as i32).wrapping_sub(low_bits) as u32))
+}
+
+/// Whether the component is drawn from samples, when `row` is current.
+pub(super) fn is_delayed(world: &World, at: Timeline<'_>, row: Row<'_>, id: ComponentId) -> bool {
+    let mut rows = at.history.last_live().into_iter().chain([row]);
+    matches!(at.blending, Some(Blending::Sent(_)))
+        && rows.any(|row| sample_tick(world, row, id).is_some())
+}
+
+/// Replaces the floats and rotations in `values`, which are those of the current `row`.
+pub(super) fn blend(
+    world: &World,
+    at: Timeline<'_>,
+    row: Row<'_>,
+    id: ComponentId,
+    values: &mut [f64],
+) {
+    let (component, history) = (world.registry.component(id), at.history);
+    let (interval, time) = (component.interval, at.time.ticks() - component.interval as f64);
+    let Some((current, lanes)) = history.age_at(row.tick()).zip(world.archetypes.lanes(row, id))
+    else {
+        return;
+    };
+    // Samples from before a teleport, or of another variant of an enum, do not count.
+    let tags = || (component.layout.fields.iter()).filter(|it| it.kind == FieldKind::Tag);
+    let sample = |age: usize| {
+        let other = history.get(age)?;
+        let theirs = world.archetypes.lanes(other, id)?;
+        let is_alike = world.archetypes.is_continuous(row, other)
+            && tags().all(|tag: &Field| theirs[tag.at] == lanes[tag.at]);
+        let tick = sample_tick(world, other, id).unwrap_or(other.tick());
+        is_alike.then_some((tick, other, theirs))
+    };
+    let is_past = |it: &(TickNumber, Row<'_>, &[i32])| it.0.0 as f64 <= time;
+    // A row of a later tick may bring a sample that is already past.
+    let current = current - (0..current).rev().map_while(sample).take_while(is_past).count();
+    let older = || (current..).map_while(sample);
+    let Some((sampled, from, held)) = older().find(is_past).or_else(|| older().last()) else {
+        return;
+    };
+    let mut newer = (0..current).rev().map_while(sample);
+    let next = older().take_while(|it| it.0 > sampled).last();
+    let next = next.or_else(|| newer.find(|it| it.0 > sampled));
+
+    let held = values_of(component, held, FractionalTick::default());
+    for field in component.layout.fields.iter().filter(|it| it.is_blended()) {
+        values[field.range()].copy_from_slice(&held[field.range()]);
+    }
+    // A longer gap than sending explains means that the component rested.
+    let spacing = world.registry.longest_send_gap().next_multiple_of(interval);
+    let moves_on = older().any(|it| it.0 == sampled && it.1.stamp.moves_on());
+    let ((start, from), (end, to)) = match next {
+        Some((end, to, _)) if moves_on => ((sampled, from), (end, to)),
+        Some((end, to, _)) => ((sampled.max(end - spacing), from), (end, to)),
+        None => match older().find(|it| it.0 < sampled).filter(|_| moves_on) {
+            Some((earlier, before, _)) => ((earlier, before), (sampled, from)),
+            None => return,
+        },
+    };
+    let furthest = (end + world.registry.horizon()).0 as f64;
+    let blend = Blend {
+        from,
+        start,
+        to,
+        end,
+        share: (time.min(furthest) - start.0 as f64).max(0.0) / end.since(start) as f64,
+        follows_trend: false,
+    };
+    blend.apply(world, history, id, values);
+}
