@@ -56,7 +56,10 @@ fn a_ready_check_counts_down_and_can_be_called_off() {
     table.run(5.0);
     table[guest].set_ready(true);
     let took = table.until(4.0, |table| table[guest].phase() == Phase::Playing);
-    assert!(took >= 3.0);
+    // The guest starts first, by as long as its input takes to reach the host.
+    let head_start = table.until(0.1, |table| table[host].phase() == Phase::Playing);
+    assert!(took + head_start >= 3.0);
+    table.run(0.1);
     assert!(!table.seat(guest, host).is_ready() && !table.seat(host, guest).is_ready());
 
     let mut events = table.events(guest);

@@ -7,6 +7,7 @@ use muster::To;
 use muster_sim::Conditions;
 
 use super::check::{Checked, Identity, Recording, Violation};
+use super::hosting::refused;
 use super::recipe::{Recipe, one_in, pick};
 use super::simulation::{Simulation, StartMode};
 use super::storm::{FollowUp, Storm};
@@ -36,6 +37,7 @@ pub enum Fault {
     Reopen,
     Record,
     LevelChange,
+    GamePause,
     Flood,
     Rogue,
     Stranger,
@@ -43,12 +45,12 @@ pub enum Fault {
 
 impl Fault {
     #[rustfmt::skip]
-    pub const ALL: [Self; 23] = {
+    pub const ALL: [Self; 24] = {
         use Fault::*;
         [
             BadLink, DropRun, Partition, Cut, Pause, Sleep, AddressChange, Join, Leave, Kick, Ban,
             Crash, Restart, HostCrash, HostLeave, HostRestart, Save, Reopen, Record, LevelChange,
-            Flood, Rogue, Stranger,
+            GamePause, Flood, Rogue, Stranger,
         ]
     };
 
@@ -56,17 +58,17 @@ impl Fault {
     pub fn rarity(self) -> u32 {
         match self {
             Self::Flood => 12,
-            Self::HostRestart | Self::Reopen | Self::Record => 6,
+            Self::HostRestart | Self::Reopen | Self::Record | Self::GamePause => 6,
             Self::Ban | Self::Save | Self::LevelChange | Self::Sleep => 3,
             _ => 2,
         }
     }
 
     fn targets_host(self) -> bool {
-        use Fault::{HostCrash, HostLeave, HostRestart, LevelChange, Record, Reopen, Save};
+        use Fault::{GamePause, HostCrash, HostLeave, HostRestart, LevelChange, Record, Reopen, Save};
         matches!(
             self,
-            HostCrash | HostLeave | HostRestart | Save | Reopen | Record | LevelChange
+            HostCrash | HostLeave | HostRestart | Save | Reopen | Record | LevelChange | GamePause
         )
     }
 
@@ -92,6 +94,7 @@ impl Fault {
             Self::Reopen => "reopen",
             Self::Record => "record",
             Self::LevelChange => "level_change",
+            Self::GamePause => "game_pause",
             Self::Flood => "flood",
             Self::Rogue => "rogue",
             Self::Stranger => "stranger",
@@ -145,6 +148,7 @@ impl Simulation {
             Fault::HostRestart | Fault::Reopen => self.stop_game(fault, victim, storm)?,
             Fault::Save => self.save(victim).map(|()| true)?,
             Fault::Record | Fault::LevelChange => self.instruct_host(fault, victim)?,
+            Fault::GamePause => self.toggle_pause(victim)?,
             Fault::Flood => self.flood(victim)?,
             _ => self.disturb(fault, victim, storm),
         };
@@ -335,6 +339,14 @@ impl Simulation {
             }
             _ => return Ok(false),
         }
+        Ok(true)
+    }
+
+    fn toggle_pause(&mut self, host: usize) -> Result<bool, Violation> {
+        let Some(mut host) = self.members[host].session.as_host() else {
+            return Ok(false);
+        };
+        host.set_paused(!host.is_paused()).map_err(refused)?;
         Ok(true)
     }
 

@@ -99,6 +99,10 @@ pub const VISIBILITIES: [Visibility; 7] = [
     Visibility::Only(Audience::Host),
 ];
 
+/// An effect. It names its entity by the tag, as that may be gone when it is shown.
+#[derive(Replicate, Clone, Copy, Debug)]
+pub struct Flash(pub Tag);
+
 /// One per world.
 #[derive(Replicate, Clone, Debug, PartialEq, Hash)]
 pub struct Score(pub u32, pub Vec<u16>);
@@ -160,8 +164,9 @@ impl Request for Echo {
     type Reply = Serial;
 }
 
-/// Steers pawns and fires their sparks.
-pub fn steer(world: &mut World) -> Result<(), WorldError> {
+/// Steers pawns and fires their sparks. Gives the flashes that it raised.
+pub fn steer(world: &mut World) -> Result<Vec<Flash>, WorldError> {
+    let mut flashes = Vec::new();
     for (id, Fuse(left)) in world.simulated::<Fuse>() {
         match left.checked_sub(1) {
             Some(left) if world.contains(id) => world.set(id, Fuse(left))?,
@@ -188,6 +193,7 @@ pub fn steer(world: &mut World) -> Result<(), WorldError> {
         world.set(id, place)?;
         glide.map_or(Ok(()), |glide| world.set(id, glide))?;
         if pad.fire {
+            flashes.extend(flash(world, id)?);
             let tag = Tag(u64::from(player.number()) << 32 ^ world.tick().0);
             let spark = (tag, Fuse((world.tick().0 % 12) as u8), place, glide);
             let spawned = match pad.push[0] % 2 {
@@ -197,7 +203,14 @@ pub fn steer(world: &mut World) -> Result<(), WorldError> {
             unless_full(spawned)?;
         }
     }
-    Ok(())
+    Ok(flashes)
+}
+
+/// Raises a flash on an entity, if it exists.
+pub fn flash(world: &mut World, id: EntityId) -> Result<Option<Flash>, WorldError> {
+    let flash = world.get(id).map(Flash);
+    flash.map_or(Ok(()), |flash| world.raise(id, flash))?;
+    Ok(flash)
 }
 
 /// A small entity limit is meant to be met.

@@ -8,7 +8,7 @@ use super::check::{
     Checked, Identity, Play, Promise, Recording, Replica, SessionState, Snapshot, TermId,
     Violation, Writes, loss,
 };
-use super::game::{self, Echo};
+use super::game::{self, Echo, Flash};
 use super::recipe::one_in;
 use super::restart::SavedGame;
 use super::rules::{Rules, Viewpoints};
@@ -91,8 +91,9 @@ impl Hosting {
             replied
                 .map_err(|error| Promise::Delivery.broken(format!("could not reply: {error}")))?;
         }
-        game::steer(host).map_err(refused)?;
-        let writes = self.direct(host, context).map_err(refused)?;
+        let mut flashes = game::steer(host).map_err(refused)?;
+        let writes = self.direct(host, &mut flashes, context).map_err(refused)?;
+        context.effects.add(&flashes);
         let world = self.world.after(&writes, host, &self.viewpoints);
         world.check(Some(&self.world))?;
         if !self.world.has_same_seats(host.roster()) {
@@ -105,13 +106,18 @@ impl Hosting {
         Ok(())
     }
 
+    /// Counts a frame of a pause, in which the rules run no tick but the players are present.
+    pub fn wait(&mut self, time: Duration, context: &mut Context) {
+        (context.history).add(self.term, &self.world, time, context.now);
+    }
+
     fn advance(&mut self, world: Snapshot, played: Duration, context: &mut Context) {
         (context.value_log).add(&world, Some(&self.world), &context.recipe, context.now);
         (context.history).add(self.term, &world, played, context.now);
         self.world = world;
     }
 
-    fn direct(&mut self, host: &mut Host<'_>, context: &mut Context) -> Result<Writes, WorldError> {
+    fn direct(&mut self, host: &mut Host<'_>, flashes: &mut Vec<Flash>, context: &mut Context) -> Result<Writes, WorldError> {
         (self.viewpoints).retain(|&player, _| host.roster().get(player).is_some());
         let (tick, pace) = (host.tick(), context.recipe.pace * f64::from(host.dt()));
         let operations = (2.0 * pace * context.rng.f64() + context.rng.f64()) as usize;
@@ -120,6 +126,7 @@ impl Hosting {
             recipe: &context.recipe,
             rng: &mut context.rng,
             viewpoints: &mut self.viewpoints,
+            flashes,
         };
         let mut done = Vec::new();
         if context.is_active {

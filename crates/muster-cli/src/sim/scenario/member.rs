@@ -7,13 +7,16 @@ use muster::{Error, Event, PlayerId, Refusal, Session, Status};
 use muster_sim::Machine;
 
 use super::admission::Pass;
-use super::check::{Checked, Identity, Replica, ViewChecker, loss, require};
+use super::check::{Checked, Identity, Replica, ShownEffects, ViewChecker, loss, require};
 use super::game::{self, Pad, Process};
 use super::hosting::{Hosting, refused};
 use super::messenger::Messenger;
-use super::recipe::{one_in, pick};
+use super::recipe::{REPLAY_COST, one_in, pick};
 use super::restart::SavedGame;
 use super::simulation::Context;
+
+/// A host skips the ticks of a longer frame.
+const LONGEST_CATCH_UP: Duration = Duration::from_millis(250);
 
 /// Tells apart the players who share a machine. It is the end of a player's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +41,7 @@ pub struct Member {
     pub profile: Profile,
     pub identity: Identity,
     pub view_checker: ViewChecker,
+    pub effects: ShownEffects,
     pub replica: Replica,
     pub messenger: Messenger,
     /// While it hosts, and while it leaves after that.
@@ -56,6 +60,7 @@ pub struct Member {
     was_seated: bool,
     loads_until: Option<Duration>,
     next_hitch: Duration,
+    last_frame: Duration,
     pad: Pad,
 }
 
@@ -65,6 +70,7 @@ impl Member {
             session,
             identity: profile.identity,
             view_checker: ViewChecker::new(profile.identity),
+            effects: ShownEffects::default(),
             replica: Replica::default(),
             messenger: Messenger::new(process, profile.identity),
             profile,
@@ -78,6 +84,7 @@ impl Member {
             was_seated: false,
             loads_until: None,
             next_hitch: Duration::ZERO,
+            last_frame: Duration::ZERO,
             pad: Pad::default(),
         }
     }
@@ -97,15 +104,19 @@ impl Member {
         self.act(context);
         let mut has_ticked = false;
         while let Some(mut tick) = self.session.next_tick() {
+            if tick.is_replay() {
+                self.profile.machine.skip_clock(REPLAY_COST);
+            }
             match tick.as_host().zip(self.hosting.as_mut()) {
                 Some((mut host, hosting)) => {
                     has_ticked = true;
                     hosting.tick(&mut host, context)?;
                 }
                 None if self.is_forged => drop(game::steer(&mut tick)),
-                None => game::steer(&mut tick).map_err(refused)?,
+                None => drop(game::steer(&mut tick).map_err(refused)?),
             }
         }
+        self.follow_pause(has_ticked, context)?;
         self.read_events(context)?;
         self.messenger
             .read(&mut self.session, self.is_forged, context)?;
@@ -148,9 +159,23 @@ impl Member {
         // A host's changes are reported when it sends the world.
         let is_fresh = |it: &Hosting| has_ticked && it.world.tick() == self.session.latest().tick();
         if status != Status::Closed && self.hosting.as_ref().is_none_or(is_fresh) {
-            (self.view_checker).watch(&mut self.session, &context.value_log, context.now)?;
+            let known = (&context.value_log, &context.recipe);
+            (self.view_checker).watch(&mut self.session, known, context.now)?;
         }
-        Ok(())
+        (self.effects).read(&mut self.session, self.identity, &context.value_log)
+    }
+
+    /// A host counts the time of a pause, and ends it once the storm is over.
+    fn follow_pause(&mut self, has_ticked: bool, context: &mut Context) -> Checked {
+        let elapsed = context.now - std::mem::replace(&mut self.last_frame, context.now);
+        let host = self.session.as_host().filter(|host| host.is_paused());
+        let Some((mut host, hosting)) = host.zip(self.hosting.as_mut()) else {
+            return Ok(());
+        };
+        if !has_ticked && elapsed < LONGEST_CATCH_UP {
+            hosting.wait(elapsed, context);
+        }
+        host.set_paused(context.is_active).map_err(refused)
     }
 
     /// Simulates the time that loading a level takes.
@@ -231,6 +256,7 @@ impl Member {
                     self.replica.complete_until = None;
                 }
                 Event::Hosting => {
+                    self.effects.relink();
                     self.awaits_sync = false;
                     self.view_checker.change_host();
                 }
@@ -239,7 +265,10 @@ impl Member {
                     self.view_checker.reload();
                     (self.awaits_sync, self.loads_until) = (!self.session.is_host(), None);
                 }
-                Event::Synced => self.awaits_sync = false,
+                Event::Synced => {
+                    self.awaits_sync = false;
+                    self.effects.relink();
+                }
                 Event::MessagesLost => context.messages.excuse(self.messenger.process),
                 Event::Closed(error) => {
                     context.messages.excuse(self.messenger.process);

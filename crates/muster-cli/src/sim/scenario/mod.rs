@@ -3,6 +3,7 @@
 //! One seed picks a [`Recipe`](recipe::Recipe), the world's operations and the faults. A run is a
 //! few rounds. Each is a storm, in which faults are injected, and then a calm, in which the network
 //! is healed and everyone must converge. The checkers know the library only through its public API.
+//! The seed then plays a second, short session, which checks [motion] on a good network.
 
 mod admission;
 mod check;
@@ -12,6 +13,7 @@ mod game;
 mod hosting;
 mod member;
 mod messenger;
+mod motion;
 mod play;
 mod recipe;
 mod restart;
@@ -67,7 +69,10 @@ impl Scenario {
     /// Plays it. A panic counts as a violation.
     pub fn run(mut self) -> Outcome {
         let mut simulation = Simulation::new(self.seed, self.soak, self.logger);
-        let played = catch_unwind(AssertUnwindSafe(|| simulation.play(&mut self.watcher)));
+        let played = catch_unwind(AssertUnwindSafe(|| {
+            simulation.play(&mut self.watcher)?;
+            motion::check(self.seed, &mut |line| simulation.context.log(line))
+        }));
         let (faults, at) = (simulation.fault_counts(), simulation.network.elapsed());
         let leak = simulation.context.leak.take();
         let ending = played.unwrap_or_else(|panic| {

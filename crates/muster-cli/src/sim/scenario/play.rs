@@ -5,7 +5,7 @@ use std::time::Duration;
 use muster::Status;
 use muster_sim::Conditions;
 
-use super::check::{Checked, Identity, Violation, agreement};
+use super::check::{Checked, Identity, RaisedEffects, Violation, agreement};
 use super::faults::{Fault, bad_conditions};
 use super::member::Member;
 use super::recipe::{one_in, pick};
@@ -233,7 +233,9 @@ impl Simulation {
         context.has_host_left = false;
         let running: Vec<_> = self.members.iter().map(|it| it.messenger.process).collect();
         context.messages.settle(&running);
+        context.effects = RaisedEffects::default();
         for member in &mut self.members {
+            member.effects.settle();
             member.view_checker.settle(long_ago);
             member.replica.settle(long_ago);
             let (profile, players) = (&mut member.profile, member.session.local_players());

@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use muster::{Audience, Budget, Interest, Protocol, Settings, Sharing, TickNumber};
+use muster::{Audience, Budget, Interest, Prediction, Protocol, Settings, Sharing, TickNumber};
 
 use super::check::Fact;
 use super::faults::Fault;
 use super::game::{
-    Aim, Badge, Cargo, Echo, Fuse, Gauge, Glide, Note, Pad, Papers, Pawn, Place, Plot, Score, Tag,
+    Aim, Badge, Cargo, Echo, Flash, Fuse, Gauge, Glide, Note, Pad, Papers, Pawn, Place, Plot, Score, Tag,
 };
 
 /// The library's own `seat_hold`.
 const DEFAULT_HOLD: Duration = Duration::from_secs(15 * 60);
+
+/// What a guest's clock loses to each replayed tick, for the sake of its replay budget.
+pub const REPLAY_COST: Duration = Duration::from_micros(2);
 
 pub fn pick<T: Copy>(rng: &mut Rng, options: &[T]) -> T {
     options[rng.usize(..options.len())]
@@ -44,6 +47,48 @@ pub enum Lock {
 pub struct Hitch {
     pub length: Duration,
     pub interval: Duration,
+}
+
+/// What guests predict besides their own entities, and how.
+#[derive(Clone, Copy, Debug)]
+pub struct PredictedSets {
+    /// By component: of pawns, and of everything that has a place.
+    pawns: Prediction,
+    places: Prediction,
+    shares_input: bool,
+    replay_distance: Option<f32>,
+    has_replay_budget: bool,
+}
+
+impl PredictedSets {
+    fn draw(rng: &mut Rng, horizon: Option<Horizon>) -> Self {
+        Self {
+            pawns: draw_prediction(rng, horizon),
+            places: match one_in(rng, 3) {
+                true => draw_prediction(rng, horizon),
+                false => Prediction::Owner,
+            },
+            shares_input: rng.bool(),
+            replay_distance: horizon.and(one_in(rng, 2).then(|| pick(rng, &[0.0, 60.0]))),
+            has_replay_budget: one_in(rng, 4),
+        }
+    }
+}
+
+/// Any rule that a protocol with this `horizon` allows.
+pub fn draw_prediction(rng: &mut Rng, horizon: Option<Horizon>) -> Prediction {
+    let near = Prediction::Within(pick(rng, &[40.0, 150.0]));
+    let near = horizon.map_or(Prediction::Everyone, |_| near);
+    pick(rng, &[Prediction::Owner, Prediction::Everyone, near, near])
+}
+
+/// The sharing of a component that is for everyone, and is predicted so.
+pub fn predicted(prediction: Prediction) -> Sharing {
+    match prediction {
+        Prediction::Everyone => Sharing::new().predicted(),
+        Prediction::Within(distance) => Sharing::new().predicted_within(distance),
+        _ => Sharing::new(),
+    }
 }
 
 #[derive(Debug)]
@@ -83,6 +128,8 @@ pub struct Recipe {
     uplink: Option<u64>,
     threads: usize,
     prediction: bool,
+    /// With none, guests predict only what they own.
+    pub predicted_sets: Option<PredictedSets>,
     first_numbers: (u64, u64),
     pub migration: bool,
     pub heirs: usize,
@@ -150,6 +197,7 @@ impl Recipe {
             uplink: one_in(rng, 6).then_some(40_000),
             threads: if one_in(rng, 25) { 2 } else { 1 },
             prediction: !one_in(rng, 4),
+            predicted_sets: None,
             first_numbers: (near_wrap(rng), near_wrap(rng)),
             migration: !one_in(rng, 3),
             heirs: rng.usize(1..=3),
@@ -161,6 +209,7 @@ impl Recipe {
             starts_quick: one_in(rng, 8),
             faults: (Fault::ALL.into_iter().filter(|it| one_in(rng, it.rarity()))).collect(),
         };
+        recipe.predicted_sets = rng.bool().then(|| PredictedSets::draw(rng, recipe.horizon));
         recipe.draw_extreme(rng);
         recipe
     }
@@ -252,13 +301,14 @@ impl Recipe {
             let sharing = Sharing::new().audience(self.audiences[index]);
             self.max_rates[index].map_or(sharing, |rate| sharing.max_rate(rate))
         };
-        let protocol = Protocol::new("muster-sim")
+        let sets = self.predicted_sets;
+        let mut protocol = Protocol::new("muster-sim")
             .tick_rate(self.tick_rate)
             .send_rate(self.send_rate)
             .component::<Tag>()
-            .component::<Place>()
+            .component_with::<Place>(sets.map_or_else(Sharing::new, |it| predicted(it.places)))
             .component::<Glide>()
-            .component::<Pawn>()
+            .component_with::<Pawn>(sets.map_or_else(Sharing::new, |it| predicted(it.pawns)))
             .component::<Fuse>()
             .component_with::<Gauge>(sharing(0))
             .component_with::<Cargo>(sharing(1))
@@ -269,7 +319,14 @@ impl Recipe {
             .value_with::<Plot>(Sharing::new().audience(Audience::Host))
             .input::<Pad>()
             .message::<Note>()
+            .effect::<Flash>()
             .request::<Echo>();
+        if sets.is_some_and(|it| it.shares_input) {
+            protocol = (protocol.share_input()).decay_input("push", Duration::from_millis(200));
+        }
+        if let Some(distance) = sets.and_then(|it| it.replay_distance) {
+            protocol = protocol.replay_within(distance);
+        }
         let Some(horizon) = self.horizon else {
             return protocol;
         };
@@ -294,6 +351,9 @@ impl Recipe {
             .manual_loading(self.manual_loading)
             .heirs(self.heirs);
         settings = muster::__private::first_numbers(settings, TickNumber(tick), sequence);
+        if self.predicted_sets.is_some_and(|it| it.has_replay_budget) {
+            settings = settings.replay_budget(2 * REPLAY_COST);
+        }
         if let Some(entities) = self.max_entities {
             settings = settings.max_entities(entities);
         }

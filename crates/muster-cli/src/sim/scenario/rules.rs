@@ -6,10 +6,10 @@ use fastrand::Rng;
 use muster::{EntityId, Host, PlayerId, Team, WorldError};
 
 use super::game::{
-    Aim, Badge, Cargo, EXTENT, Gauge, Glide, Order, Papers, Pawn, Place, Plot, Score, Tag,
-    VISIBILITIES, unless_full,
+    Aim, Badge, Cargo, EXTENT, Flash, Gauge, Glide, Order, Papers, Pawn, Place, Plot, Score, Tag,
+    VISIBILITIES, flash, unless_full,
 };
-use super::recipe::{Recipe, one_in, pick};
+use super::recipe::{Recipe, draw_prediction, one_in, pick};
 
 /// Where the host has told players to look out from.
 pub type Viewpoints = BTreeMap<PlayerId, [f32; 3]>;
@@ -41,6 +41,7 @@ pub enum Operation {
     SetStays,
     SetPriority,
     SetValues,
+    SetPredicted,
     SetVisibility,
     SetHidden,
     SetChosen,
@@ -63,6 +64,7 @@ const OPEN: &[Operation] = {
         Spawn, Spawn, Spawn, SpawnChild, SpawnChild, Despawn, Replace, Replace, SetBadge, SetBadge,
         SetBadge, SetGauge, SetGauge, SetCargo, SetAim, Remove, Steer, Steer, Stop, Teleport,
         Reparent, Reparent, Give, SetKey, PassKey, SetStays, SetPriority, SetValues, SetViewpoint,
+        SetPredicted, SetPredicted,
     ]
 };
 
@@ -76,6 +78,8 @@ pub struct Rules<'a, 'h> {
     pub recipe: &'a Recipe,
     pub rng: &'a mut Rng,
     pub viewpoints: &'a mut Viewpoints,
+    /// The effects that it has raised.
+    pub flashes: &'a mut Vec<Flash>,
 }
 
 impl Rules<'_, '_> {
@@ -195,6 +199,7 @@ impl Rules<'_, '_> {
         match what {
             Operation::Despawn => drop(self.host.despawn(id)),
             Operation::Replace => {
+                self.flashes.extend(flash(self.host, id)?);
                 self.host.despawn(id);
                 self.spawn(None)?;
             }
@@ -237,6 +242,12 @@ impl Rules<'_, '_> {
                 let list = (0..self.rng.u16(..4)).collect();
                 self.host.set_value(Score(self.rng.u32(..4), list))?;
                 self.host.set_value(Plot(self.rng.u32(..)))?;
+            }
+            Operation::SetPredicted => {
+                let rule = draw_prediction(self.rng, self.recipe.horizon);
+                let is_set = self.recipe.predicted_sets.is_some() && !one_in(self.rng, 4);
+                self.host.set_predicted(id, is_set.then_some(rule))?;
+                self.flashes.extend(flash(self.host, id)?);
             }
             Operation::SetTeam => self.host.set_team(id, team.filter(|_| self.rng.bool()))?,
             Operation::ChangeSides => {

@@ -9,7 +9,7 @@ use muster::{PlayerId, Protocol, Session, Status};
 use muster_sim::{Machine, Network};
 
 use super::admission::{Admission, Pass, Policy};
-use super::check::{Checked, History, Identity, Messages, Promise, ValueLog, Violation, sample};
+use super::check::{Checked, History, Identity, Messages, Promise, RaisedEffects, ValueLog, Violation, sample};
 use super::forgery::Stranger;
 use super::game::Process;
 use super::member::{LocalName, Member, Profile};
@@ -30,6 +30,7 @@ pub struct Context {
     pub value_log: ValueLog,
     pub history: History,
     pub messages: Messages,
+    pub effects: RaisedEffects,
     pub admission: Admission,
     /// Players of a loaded save who may not have come yet. They stay in the roster until they do.
     pub saved_players: BTreeSet<PlayerId>,
@@ -104,6 +105,7 @@ impl Simulation {
                 value_log: ValueLog::default(),
                 history: History::default(),
                 messages: Messages::default(),
+                effects: RaisedEffects::default(),
                 admission,
                 saved_players: BTreeSet::new(),
                 leak: None,

@@ -144,7 +144,8 @@ impl Replica {
         }
         for creation in decoded.creations.drain(..) {
             let id = creation.id;
-            let moves_on = header.short && self.world.store.live(id).is_some();
+            let is_held = || self.world.store.live(id).is_some() && !self.stale.contains(id.slot);
+            let moves_on = header.short && is_held();
             self.create(creation, tick, &decoded.lanes);
             if moves_on && let Some(entry) = self.world.store.get_mut(id) {
                 entry.history.mark_moving_on();

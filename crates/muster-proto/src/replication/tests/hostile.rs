@@ -11,9 +11,9 @@ fn claim(game: &mut Game, tick: u64, presses: u64) {
     guest.link.begin_packet(&mut out, game.now).unwrap();
     // One frame for one player with no lag, in which only the second field differs.
     for (value, bits) in [
-        (1, 1),
+        (0b11, 2),
         (tick & 0xffff, 16),
-        (0, 2),
+        (0b10, 2),
         (1, 1),
         (0, 1),
         (1, 1),

@@ -6,7 +6,7 @@ use super::harness::{Game, Guest};
 use super::types::*;
 use crate::base::ids::EntityId;
 use crate::replication::ReplicationConfig;
-use crate::session::sync::HostSync;
+use crate::session::sync::{HostChange, HostSync};
 use crate::world::{HostWorld, World};
 
 fn thrust(amount: i8) -> impl FnMut(&mut Guest) {
@@ -99,7 +99,10 @@ fn a_stall_costs_one_correction() {
     let (mut game, ship) = pilot(ReplicationConfig::default(), 100, 0.0);
     (0..30).for_each(|_| game.frame(thrust(10), fly, |_| {}));
     game.guests[0].stalled = true;
-    (0..120).for_each(|_| game.frame(thrust(10), fly, |_| {}));
+    (0..60).for_each(|_| game.frame(thrust(10), fly, |_| {}));
+    // As a session does after a second of silence.
+    game.host.notify(HostChange::PlayerAway(game.player(0)));
+    (0..60).for_each(|_| game.frame(thrust(10), fly, |_| {}));
     game.guests[0].stalled = false;
     let mut path = Vec::new();
     for _ in 0..120 {

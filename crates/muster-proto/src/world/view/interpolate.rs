@@ -163,6 +163,22 @@ impl<'a> Blend<'a> {
     }
 }
 
+/// Moves each field that has a `rate` on by so many `seconds` of it, or back.
+pub(super) fn follow_rates(component: &Component, seconds: f64, values: &mut [f64]) {
+    let fields = &component.layout.fields;
+    for field in fields.iter().filter(|field| field.is_blended()) {
+        let rate = field.rate.map(|rate| &fields[rate]);
+        if let Some((rate, (scale, rate_scale))) =
+            rate.and_then(|rate| Some((rate, field.scale().zip(rate.scale())?)))
+        {
+            for (lane, rate) in field.range().zip(rate.range()) {
+                let moved = rate_scale.value(values[rate]) * seconds / scale.step;
+                values[lane] = scale.confine(values[lane] + moved);
+            }
+        }
+    }
+}
+
 /// Whether a component moves so much further in `seconds` than its rates explain that it must have
 /// been teleported.
 #[inline]

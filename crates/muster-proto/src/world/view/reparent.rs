@@ -156,6 +156,7 @@ impl<'a> Reparenting<'a> {
             Some(Space::under(view, view.parent(self.id), anchor)?.to_world(local))
         };
         let [before, over] = [0, 1].map(|it| self.ticks[it + 1].time.tick.since(self.ticks[it].time.tick));
+        let stale = self.staleness(id, field).unwrap_or_default();
         let misfit = |anchor: Option<Anchor<'a>>| {
             let [earlier, old, new] = self.ticks.each_ref().map(|view| place(view, anchor));
             let (old, new) = old.zip(new)?;
@@ -168,13 +169,25 @@ impl<'a> Reparenting<'a> {
             });
             let rounding = [Some(field), anchor.map(|it| it.origin)].map(|it| it?.scale());
             let rounding: f64 = rounding.iter().flatten().map(|it| it.step).sum();
-            let explained = STEP_MARGIN * (step + carried[0] + carried[1] + rounding);
+            let explained = STEP_MARGIN * (step + carried[0] + carried[1] + rounding + stale);
             let moved = distance(old, new);
             (moved <= explained + f64::from(f32::EPSILON)).then_some((moved, anchor))
         };
         let readings = std::iter::once(None).chain(self.anchors(field).map(Some));
         let best = readings.filter_map(misfit).min_by(|a, b| a.0.total_cmp(&b.0));
         Some(best?.1)
+    }
+
+    /// How far a field with a `max_rate` may have moved since its last sample under the old parent.
+    fn staleness(&self, id: ComponentId, field: &Field) -> Option<f64> {
+        let (component, registry) = (self.world().registry.component(id), &self.world().registry);
+        let rate = &component.layout.fields[field.rate.filter(|_| component.is_sampled)?];
+        let speed = |view: &View<'_>| {
+            let entity = view.entity(self.id)?;
+            Some(distance(point(rate, &entity.values(entity.part(id)?)), [0.0; 3]))
+        };
+        let fastest = speed(&self.ticks[1])?.max(speed(&self.ticks[2])?);
+        Some(fastest * component.interval as f64 / f64::from(registry.tick_rate()))
     }
 
     /// Each field of either parent that `field` could be measured from.

@@ -5,7 +5,7 @@
 //! that brings it may be of a later tick, and other components add rows in between.
 
 use super::entity::Timeline;
-use super::interpolate::{Blend, Blending, values_of};
+use super::interpolate::{Blend, Blending, follow_rates, values_of};
 use crate::base::ids::TickNumber;
 use crate::schema::layout::{Field, FieldKind};
 use crate::schema::protocol::ComponentId;
@@ -65,6 +65,22 @@ pub(super) fn blend(
     let held = values_of(component, held, FractionalTick::default());
     for field in component.layout.fields.iter().filter(|it| it.is_blended()) {
         values[field.range()].copy_from_slice(&held[field.range()]);
+    }
+    // No sample lies across a change of parent, so up to that and from there only a rate can tell.
+    let is_reparented = |other: Row<'_>| {
+        let archetypes = &world.archetypes;
+        other.is_live()
+            && archetypes.teleports(other) == archetypes.teleports(row)
+            && archetypes.parent(other) != archetypes.parent(row)
+    };
+    let late = time - sampled.0 as f64;
+    let beyond = match (late < 0.0, next) {
+        (true, _) => history.get(current + older().count()),
+        (false, None) => (0..current).rev().find(|&age| sample(age).is_none()).and_then(|age| history.get(age)),
+        (false, Some(_)) => None,
+    };
+    if beyond.is_some_and(is_reparented) {
+        return follow_rates(component, late / f64::from(world.registry.tick_rate()), values);
     }
     // A longer gap than sending explains means that the component rested.
     let spacing = world.registry.longest_send_gap().next_multiple_of(interval);

@@ -29,6 +29,7 @@ pub fn check(members: &[Member], departed: &[Identity], context: &Context) -> Ch
     seats.map_err(|violation| violation.by(host.identity))?;
     for member in members {
         let checked = check_member(member, &host.session, world, recipe);
+        let checked = checked.and_then(|()| member.effects.check(&context.effects));
         checked.map_err(|violation| violation.by(member.identity))?;
     }
     let heirs = members.iter().filter(|it| it.session.is_heir()).count();
@@ -77,6 +78,7 @@ fn check_seats(
 fn check_member(member: &Member, host: &Session, world: &Snapshot, recipe: &Recipe) -> Checked {
     let (session, status) = (&member.session, member.session.status());
     require!(OneHost, status == Status::Live, "is {status:?}");
+    require!(Convergence, !session.latest().is_paused(), "is paused");
     let roster = |session: &Session| -> Vec<_> {
         let players = session.roster().players();
         players

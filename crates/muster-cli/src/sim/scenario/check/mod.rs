@@ -8,6 +8,7 @@
 //! loaded save and playback. [`Messages`] accounts for each reliable message.
 
 pub(super) mod agreement;
+mod effects;
 mod history;
 pub(super) mod loss;
 mod messages;
@@ -22,6 +23,7 @@ mod view;
 use std::fmt;
 use std::time::Duration;
 
+pub(super) use effects::{RaisedEffects, ShownEffects};
 pub(super) use history::{History, Play, SessionState, TermId};
 pub(super) use messages::Messages;
 pub(super) use record::Fact;
@@ -57,6 +59,8 @@ pub enum Promise {
     Durability,
     /// A reliable message arrives, or its sender or its recipient is told.
     Delivery,
+    /// A body in steady motion is drawn at about its speed in every frame.
+    Motion,
 }
 
 impl Promise {
@@ -84,6 +88,12 @@ impl Violation {
 
     pub(super) fn during(self, status: muster::Status) -> Self {
         let detail = format!("{}, while {status:?}", self.detail);
+        Self { detail, ..self }
+    }
+
+    /// Names the member of the second session that broke it, and that session's time.
+    pub(super) fn in_motion_check(self, member: usize, at: Duration) -> Self {
+        let detail = format!("{at:.3?} into the check of motion, member {member} {}", self.detail);
         Self { detail, ..self }
     }
 

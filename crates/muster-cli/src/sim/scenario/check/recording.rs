@@ -74,7 +74,8 @@ impl Recording {
                     "recorded a tick {tick} that {difference}"
                 );
             }
-            playback.step();
+            // The ticks of a pause all have the number of the one before it.
+            while playback.step() && playback.latest().tick() == *tick {}
         }
         let problem = playback.problems().next();
         require!(Durability, problem.is_none(), "recorded with {problem:?}");

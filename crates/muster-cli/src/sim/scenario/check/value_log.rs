@@ -182,6 +182,12 @@ impl ValueLog {
         Ok(())
     }
 
+    /// Whether some host has had an entity, and none has allowed `viewer` to see it.
+    pub(super) fn was_never_shown(&self, (id, tag): (EntityId, Tag), viewer: Identity) -> bool {
+        let entity = self.entities.get(&(id, Some(tag.0)));
+        entity.is_some_and(|it| it.ever_shown_to[Fact::Tag as usize] & viewer.bit() == 0)
+    }
+
     /// Forgets what ended before `time`.
     pub fn forget(&mut self, time: Duration) {
         self.entities.retain(|_, entity| {

@@ -75,7 +75,12 @@ impl ViewChecker {
         (self.id_uses).retain(|id, id_use| id_use.noted_at >= time || mirror.contains_key(id));
     }
 
-    pub fn watch(&mut self, session: &mut Session, past: &ValueLog, now: Duration) -> Checked {
+    pub fn watch(
+        &mut self,
+        session: &mut Session,
+        (past, recipe): (&ValueLog, &Recipe),
+        now: Duration,
+    ) -> Checked {
         let changes: Vec<_> = session.changes().collect();
         let latest = session.latest();
         for &change in &changes {
@@ -88,7 +93,7 @@ impl ViewChecker {
         match self.watches % AUDIT_INTERVAL {
             0 => self.audit_mirror(&latest),
             // The host draws every tick with the relevancy of the last tick that it sent.
-            4 if !session.is_host() => self.audit_drawn(session, past),
+            4 if !session.is_host() => self.audit_drawn(session, past, recipe),
             _ => Ok(()),
         }
     }
@@ -243,7 +248,7 @@ impl ViewChecker {
     }
 
     /// Checks what is drawn, leaving out what is blended or predicted.
-    fn audit_drawn(&self, session: &Session, past: &ValueLog) -> Checked {
+    fn audit_drawn(&self, session: &Session, past: &ValueLog, recipe: &Recipe) -> Checked {
         let records = Record::read_all(&session.view());
         check_structure(&records, "what it draws")?;
         for (&id, record) in &records {
@@ -254,7 +259,7 @@ impl ViewChecker {
             }
             let is_exempt = |fact| match fact {
                 Fact::Place => true,
-                Fact::Pawn => is_own,
+                Fact::Pawn | Fact::Fuse => is_own || recipe.predicted_sets.is_some(),
                 // A predicted child may be drawn before its parent is, and then has none.
                 Fact::Parent => record.parent.is_none(),
                 _ => false,
