@@ -11,7 +11,7 @@ use crate::messages::{self, Deliver, Mapping};
 use crate::mirror::merge::Merge;
 use crate::mirror::{components, resources};
 use crate::ticks::BeginTick;
-use crate::{Inputs, Received, input};
+use crate::{Inputs, NetEffect, Received, effects, input, rewind};
 
 /// Adds types to the protocol. Every member must register the same ones, in any order.
 ///
@@ -37,7 +37,8 @@ pub trait AppExt: sealed::Sealed {
         self.replicate_with::<C, W>(Sharing::new())
     }
 
-    /// Shares a component as `W`, which may be `C` itself, with a narrower audience or a highest rate.
+    /// Shares a component as `W`, which may be `C` itself, with a narrower audience, a highest rate
+    /// or a rule for who predicts the entities that have it.
     fn replicate_with<C, W>(&mut self, sharing: Sharing) -> &mut Self
     where
         C: Component<Mutability = Mutable> + Clone + PartialEq + From<W>,
@@ -113,6 +114,27 @@ pub trait AppExt: sealed::Sealed {
     {
         let world = self.add_net_message::<M>(delivery).app().world_mut();
         world.resource_mut::<Mapping>().add::<M>();
+        self
+    }
+
+    /// Adds an effect for [`Muster::raise`](crate::Muster::raise), which is shown as a [`NetEffect`].
+    fn add_effect<E: Replicate + Clone + Send + Sync>(&mut self) -> &mut Self {
+        declare(self.app(), Protocol::effect::<E>);
+        (self.app().add_message::<NetEffect<E>>()).add_systems(Deliver, effects::deliver::<E>);
+        self
+    }
+
+    /// Adds an effect that has entity fields.
+    fn add_mapped_effect<E: Replicate + MapEntities + Clone + Send + Sync>(&mut self) -> &mut Self {
+        let world = self.add_effect::<E>().app().world_mut();
+        world.resource_mut::<Mapping>().add::<E>();
+        self
+    }
+
+    /// Has a guest save a resource before each tick, and restore it before a replay. It is for
+    /// state that is not shared, such as a physics engine's contacts.
+    fn rewind_resource<R: Resource<Mutability = Mutable> + Clone>(&mut self) -> &mut Self {
+        self.app().add_systems(BeginTick, rewind::follow::<R>);
         self
     }
 }

@@ -6,6 +6,7 @@ use muster::discovery::Search;
 use muster::{Error, Host, Protocol, Replicate, Session, Settings, Target, To};
 
 use crate::NetEntities;
+use crate::effects::PendingEffect;
 use crate::link::Link;
 use crate::messages::Mapping;
 
@@ -41,6 +42,7 @@ impl Muster<'_> {
     ) -> Result<(), Error> {
         // The new session may need the old one's port.
         (self.link.session, self.link.replaced) = (None, true);
+        self.link.effects.clear();
         self.link.session = Some(make(&self.link.protocol)?);
         Ok(())
     }
@@ -82,8 +84,18 @@ impl Muster<'_> {
         self.as_host().ok_or(refusal)?.send_timed(to, &message)
     }
 
-    /// The host's powers, if this machine hosts: phases, teams, kicks, visibility, priority and
-    /// lag compensation. Spawn and change entities through Bevy, not through this.
+    /// Says that something happened to a shared entity in this tick, such as a sound or a spark.
+    /// Each member who sees the entity gets one [`NetEffect`](crate::NetEffect), however often the
+    /// tick is replayed. On a guest it does nothing unless the entity is `Simulated`.
+    pub fn raise<E: Replicate>(&mut self, entity: Entity, effect: E) {
+        if self.link.with_rules(|_| ()).is_some() {
+            let pending = PendingEffect::new(entity, effect, &self.entities);
+            self.link.effects.push(pending);
+        }
+    }
+
+    /// The host's powers, if this machine hosts: phases, teams, kicks, visibility, priority,
+    /// prediction, pauses and lag compensation. Spawn and change entities through Bevy, not through this.
     pub fn as_host(&mut self) -> Option<Host<'_>> {
         self.session_mut()?.as_host()
     }

@@ -20,7 +20,7 @@ pub struct Replicated;
 pub struct Owner(pub PlayerId);
 
 /// On the entities that this machine's rules move: on the host every shared one, and on a guest
-/// those that its players own. Filter the queries of predicted systems by it.
+/// those that it predicts. Filter the queries of predicted systems by it.
 #[derive(Component, Clone, Copy, Debug)]
 #[component(clone_behavior = Ignore)]
 #[non_exhaustive]

@@ -24,7 +24,8 @@ struct Given<I> {
 
 impl<I: Send + Sync + 'static> Inputs<I> {
     /// A player's input for this tick. If that is late, held fields keep their last value. It is
-    /// the default for a player who is away, and on a guest for other machines' players.
+    /// the default for a player who is away, and on a guest for other machines' players unless
+    /// the protocol [shares input](muster::Protocol::share_input).
     pub fn get(&self, player: PlayerId) -> &I {
         self.find(player).map_or(&self.neutral, |it| &it.input)
     }

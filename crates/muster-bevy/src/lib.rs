@@ -2,7 +2,7 @@
 //!
 //! Add [`MusterPlugin`], register components with [`AppExt`], mark entities [`Replicated`], and
 //! open a session through the [`Muster`] system parameter. Rules go in `FixedUpdate`, which then
-//! runs once for each tick: on the host, and on a guest to predict what its players own.
+//! runs once for each tick: on the host, and on a guest for the entities that it predicts.
 //!
 //! ```no_run
 //! use bevy_app::prelude::*;
@@ -33,6 +33,7 @@
 
 mod app;
 mod control;
+mod effects;
 mod entities;
 mod frame;
 mod games;
@@ -43,12 +44,14 @@ mod messages;
 mod mirror;
 mod plugin;
 mod references;
+mod rewind;
 mod states;
 mod ticks;
 mod transform;
 
 pub use app::AppExt;
 pub use control::Muster;
+pub use effects::NetEffect;
 pub use entities::{NetEntities, NetId, Owner, Replicated, ShareError, Simulated};
 pub use frame::SessionEvent;
 pub use games::Games;
@@ -63,11 +66,11 @@ pub use transform::NetTransform;
 
 /// What most games name. None of it clashes with Bevy's prelude.
 pub mod prelude {
-    pub use muster::{PlayerId, Protocol, Replicate, Settings, To};
+    pub use muster::{PlayerId, Protocol, Replicate, Settings, Sharing, To};
 
     pub use crate::{
-        AppExt as _, Games, Inputs, Muster, MusterPlugin, MusterSystems, NetId, NetRef, NetRefs,
-        NetTick, NetTransform, Owner, Players, Received, Replicated, SessionEvent, SessionPhase,
-        SessionRole, SessionState, Simulated, is_guest, is_host, is_replay,
+        AppExt as _, Games, Inputs, Muster, MusterPlugin, MusterSystems, NetEffect, NetId, NetRef,
+        NetRefs, NetTick, NetTransform, Owner, Players, Received, Replicated, SessionEvent,
+        SessionPhase, SessionRole, SessionState, Simulated, is_guest, is_host, is_replay,
     };
 }

@@ -4,6 +4,7 @@ use muster::discovery::Search;
 use muster::{Host, Protocol, Session, Status};
 
 use crate::SessionRole;
+use crate::effects::PendingEffect;
 
 /// Kept off Bevy's other threads, because a session is not `Sync`, and in a browser not `Send`.
 pub(crate) struct Link {
@@ -14,6 +15,8 @@ pub(crate) struct Link {
     pub role: SessionRole,
     /// Whether the session has been replaced since the start of the frame.
     pub replaced: bool,
+    /// Those raised since the last store.
+    pub effects: Vec<PendingEffect>,
 }
 
 impl Link {
@@ -24,6 +27,7 @@ impl Link {
             search: None,
             role: SessionRole::None,
             replaced: false,
+            effects: Vec::new(),
         }
     }
 

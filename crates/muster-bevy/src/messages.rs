@@ -25,7 +25,7 @@ pub struct Received<M: Send + Sync + 'static> {
     pub message: M,
 }
 
-/// Hands the game the messages that have arrived.
+/// Hands the game the messages and effects that have arrived.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Deliver;
 
@@ -36,7 +36,7 @@ pub(crate) fn plugin(app: &mut App) {
 
 type Map = fn(&mut dyn Any, &mut dyn EntityMapper);
 
-/// The message types that have entity fields.
+/// The message and effect types that have entity fields.
 #[derive(Resource, Default)]
 pub(crate) struct Mapping(HashMap<TypeId, Map>);
 
@@ -53,7 +53,7 @@ impl Mapping {
         self.map(message, &mut Outward::new(entities));
     }
 
-    fn map<M: 'static>(&self, message: &mut M, mapper: &mut dyn EntityMapper) {
+    pub fn map<M: 'static>(&self, message: &mut M, mapper: &mut dyn EntityMapper) {
         if let Some(map) = self.0.get(&TypeId::of::<M>()) {
             map(message, mapper);
         }

@@ -81,6 +81,14 @@ fn run(world: &mut World, mut idle: Local<Duration>) {
         first = false;
         step(world, tick, length);
     }
+    // With no ticks, only drawing can show a guest what the host does to predicted entities.
+    let mut link = world.non_send_mut::<Link>();
+    if role == SessionRole::Guest
+        && first
+        && link.mirrored().is_some_and(|it| it.view().is_paused())
+    {
+        mirror::stop_simulating(world);
+    }
     *world.resource_mut::<Time>() = world.resource::<Time<Virtual>>().as_generic();
     mirror::draw(world);
     world.run_schedule(Deliver);

@@ -56,12 +56,12 @@ pub mod transport;
 pub use discovery::invite::{Invite, InviteError};
 pub use muster_proto::{
     Applicant, Audience, Budget, Bundle, Change, ChangedSet, CodecError, ComponentBytes, Delivery,
-    Departure, Effect, EffectId, EntityId, Epoch, Error, Event, FileError, FileProblem, GuestStats, Host, HostWorld,
-    Interest, LinkStats, Phase, Player, PlayerId, PlayerKey, Prediction, PredictionStats, ProfileError,
-    Properties, Property, PropertyError, Protocol, ProtocolError, Query, Received, ReceivedRequest,
-    Refusal, Replicate, ReplyTo, Request, RequestFailure, RequestId, Rewindable, Role, Roster, SessionId,
-    Sharing, Start, Stats, Status, Team, Tick, TickNumber, To, Traffic, View, Visibility, World,
-    WorldError,
+    Departure, Effect, EffectId, EntityId, Epoch, Error, Event, FileError, FileProblem, GuestStats,
+    Host, HostWorld, Interest, LinkStats, Phase, Player, PlayerId, PlayerKey, Prediction,
+    PredictionStats, ProfileError, Properties, Property, PropertyError, Protocol, ProtocolError,
+    Query, Received, ReceivedRequest, Refusal, Replicate, ReplyTo, Request, RequestFailure,
+    RequestId, Rewindable, Role, Roster, SessionId, Sharing, Start, Stats, Status, Team, Tick,
+    TickNumber, To, Traffic, View, Visibility, World, WorldError,
 };
 pub use session::{Session, Settings, Target};
 pub use storage::{Playback, Profile, Save};

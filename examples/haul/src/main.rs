@@ -1,4 +1,4 @@
-//! A co-op game on rapier2d: push the crates into the dock. Each player's worker is predicted, and
+//! A co-op game on rapier2d: push the crates into the dock. Every body is predicted, and
 //! the game goes on when the host quits or crashes.
 //!
 //! Run `cargo run -p haul -- NAME` in one terminal for each player.

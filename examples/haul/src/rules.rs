@@ -1,6 +1,6 @@
 //! The yard, and its physics.
 
-use muster::{EntityId, Error, Host, Protocol, Replicate, Session, Settings, World};
+use muster::{EntityId, Error, Host, Protocol, Replicate, Session, Settings, Sharing, World};
 use rapier2d::prelude::*;
 
 /// Half the yard's width and height.
@@ -51,13 +51,14 @@ pub fn settings(settings: Settings) -> Settings {
 
 pub fn protocol() -> Protocol {
     Protocol::new("haul")
-        .component::<Body>()
+        .component_with::<Body>(Sharing::new().predicted())
         .component::<Kind>()
         .value::<Delivered>()
         .input::<Controls>()
+        .share_input()
 }
 
-/// Runs on the host, and on each guest to predict its own worker and the crates that it pushes.
+/// Runs on the host, and on each guest to predict the whole yard.
 ///
 /// Rapier's world is built anew from Muster's in every tick. So nothing is left to put back after a
 /// correction, or to rebuild after a change of host.
@@ -78,9 +79,7 @@ fn step_physics(world: &mut World) -> Result<(), Error> {
     let mut handles = Vec::new();
     for (id, (body, kind)) in bodies {
         let mut velocity = Vector::from(body.velocity);
-        if let (Kind::Worker, Some(player)) = (kind, world.owner(id))
-            && world.simulates(id)
-        {
+        if let Some(player) = world.owner(id) {
             let heading = Vector::from(world.input::<Controls>(player).heading.map(f32::from));
             velocity = velocity.lerp(heading.normalize_or_zero() * SPEED, 0.25);
         }
@@ -98,7 +97,6 @@ fn step_physics(world: &mut World) -> Result<(), Error> {
     physics.step();
     for (id, handle) in handles {
         let body = &physics.bodies[handle];
-        // On a guest, this does nothing to the bodies that are not its own.
         world.set(
             id,
             Body {
@@ -138,15 +136,11 @@ fn run_yard(mut host: Host<'_>) -> Result<(), Error> {
     }
     if crates.is_empty() {
         for y in [-6.0, -2.0, 2.0, 6.0] {
-            let id = host.spawn((
-                Body {
-                    position: [-4.0, y],
-                    ..Body::default()
-                },
-                Kind::Crate,
-            ))?;
-            // It outlasts a player who leaves while pushing it.
-            host.set_stays(id, true)?;
+            let body = Body {
+                position: [-4.0, y],
+                ..Body::default()
+            };
+            host.spawn((body, Kind::Crate))?;
         }
     }
     for (id, at) in crates {
@@ -158,16 +152,6 @@ fn run_yard(mut host: Host<'_>) -> Result<(), Error> {
             // Nobody could get behind it.
             host.set(id, Body::default())?;
             host.teleport(id)?;
-        } else {
-            // A guest predicts only what it owns, so a crate belongs to whoever is about to push it.
-            let near = workers
-                .iter()
-                .filter(|(_, worker)| worker.distance(at) < 4.0)
-                .filter_map(|&(id, _)| host.owner(id))
-                .collect::<Vec<_>>();
-            if host.owner(id).is_none_or(|owner| !near.contains(&owner)) {
-                host.set_owner(id, near.first().copied())?;
-            }
         }
     }
     Ok(())

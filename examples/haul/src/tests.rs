@@ -52,12 +52,14 @@ impl Crew {
     }
 }
 
-/// How far to the right the session's own body of this kind is.
+/// How far to the right the body of this kind is that is in the session's own worker's row.
 fn own(session: &Session, view: View<'_>, wanted: Kind) -> f32 {
-    let mut bodies = view
-        .owned_by(session.player().unwrap())
-        .filter_map(|id| view.get::<(Body, Kind)>(id));
-    bodies.find(|&(_, kind)| kind == wanted).unwrap().0.position[0]
+    let worker = view.owned_by(session.player().unwrap()).next().unwrap();
+    let row = view.get::<Body>(worker).unwrap().position[1];
+    let mut bodies = view.iter::<(Body, Kind)>().map(|(_, it)| it);
+    let is_wanted =
+        |(body, kind): &(Body, Kind)| *kind == wanted && (body.position[1] - row).abs() < 1.0;
+    bodies.find(is_wanted).unwrap().0.position[0]
 }
 
 #[test]
@@ -79,6 +81,20 @@ fn a_guest_sees_its_worker_and_its_crate_move_before_the_host_has_heard() {
     let corrections = guest.stats().prediction.corrections;
     crew.run(FRAMES_A_SECOND, Some(1));
     assert_eq!(crew.sessions[1].stats().prediction.corrections, corrections);
+}
+
+#[test]
+fn a_guest_sees_another_players_push_as_early_as_its_own() {
+    let mut crew = Crew::of(&["Ada", "Bo", "Cy"]);
+    crew.run(2 * FRAMES_A_SECOND + 4, Some(1));
+    let furthest = |session: &Session| {
+        let bodies = session.view().iter::<(Body, Kind)>().map(|(_, it)| it);
+        let crates = bodies.filter(|it| it.1 == Kind::Crate);
+        crates.map(|it| it.0.position[0]).fold(f32::MIN, f32::max)
+    };
+    let [host, pusher, watcher] = [0, 1, 2].map(|it| furthest(&crew.sessions[it]));
+    assert!(pusher > host + 0.2, "{pusher} against the host's {host}");
+    assert!((watcher - pusher).abs() < 0.1, "{watcher} against {pusher}");
 }
 
 #[test]

@@ -105,16 +105,26 @@ pub(super) fn draw(
     };
     let records = view.iter::<()>().map(|(id, ())| Record::of(id, &view));
     let news: Vec<_> = records.filter(|record| !is_current(record)).collect();
+    // A predicted spawn may get the host's id in a frame that runs no tick.
+    let predicted = |id| entities.entity(view.provisional_id(id).filter(|&it| !view.contains(it))?);
+    let unknown = news
+        .iter()
+        .map(|it| it.id)
+        .filter(|&id| entities.entity(id).is_none());
+    let unknown: Vec<_> = unknown.map(|id| (id, predicted(id))).collect();
+    let is_adopted = |entity| unknown.iter().any(|it| it.1 == Some(entity));
     // A world that is being sent anew, as after a change of host, lacks entities that it will have.
     let is_whole = session.status() == Status::Live;
     let gone = (drawn.iter_manual(world)).filter(|(_, id)| is_whole && !view.contains(id.0));
+    let gone = gone.filter(|(entity, _)| !is_adopted(*entity));
     let gone = gone.map(|(entity, _)| entity).collect();
 
     world.resource_mut::<Pending>().retired = retired;
-    for record in &news {
-        if world.resource::<NetEntities>().entity(record.id).is_none() {
-            admit(world, record.id);
-        }
+    for (id, predicted) in unknown {
+        match predicted {
+            Some(entity) => bind(world, entity, id),
+            None => admit(world, id),
+        };
     }
     news.into_iter().for_each(|record| relink(world, record));
     despawn(world, gone);

@@ -23,7 +23,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 
 use crate::link::Link;
-use crate::{NetEntities, SessionRole, ShareError, Simulated};
+use crate::{NetEntities, SessionRole, ShareError, Simulated, effects};
 pub(crate) use outbound::forget_departed;
 
 /// One copy between the two worlds.
@@ -60,7 +60,12 @@ struct Values;
 pub(crate) fn plugin(app: &mut App) {
     let during = |pass| move |mirror: Res<Mirror>| mirror.pass == pass;
     let before = (
-        (outbound::spawn, outbound::relink, outbound::despawn)
+        (
+            outbound::spawn,
+            outbound::relink,
+            effects::raise,
+            outbound::despawn,
+        )
             .chain()
             .run_if(during(Pass::Store)),
         inbound::load.run_if(during(Pass::Load)),
@@ -132,7 +137,7 @@ pub(crate) fn clear(world: &mut World) {
     *world.resource_mut::<inbound::Pending>() = inbound::Pending::default();
 }
 
-/// For a host that has become a guest.
+/// For a host that has become a guest, and for a guest while the game is paused.
 pub(crate) fn stop_simulating(world: &mut World) {
     for entity in world.resource::<NetEntities>().all().collect::<Vec<_>>() {
         if let Ok(mut entity) = world.get_entity_mut(entity) {

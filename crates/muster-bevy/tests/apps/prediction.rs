@@ -3,6 +3,7 @@
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
+use muster::Prediction;
 use muster_bevy::prelude::*;
 use muster_sim::Conditions;
 
@@ -166,4 +167,130 @@ fn a_spawn_that_the_host_does_not_make_vanishes() {
     assert_eq!(party[guest].all::<Spark>().len(), 1);
     party.run(1.0);
     assert_eq!(party[guest].all::<Spark>(), []);
+}
+
+#[derive(Component, Replicate, Clone, PartialEq)]
+struct Ball;
+
+/// Balls roll to the right, and everyone predicts them.
+fn balls(app: &mut App) {
+    fn roll(mut balls: Query<&mut Transform, (With<Ball>, With<Simulated>)>, time: Res<Time>) {
+        for mut transform in &mut balls {
+            transform.translation.x += SPEED * time.delta_secs();
+        }
+    }
+    app.add_plugins(dots::game)
+        .replicate_with::<Ball, Ball>(Sharing::new().predicted())
+        .add_systems(FixedUpdate, roll);
+}
+
+#[test]
+fn a_ball_is_predicted_by_all_and_changes_timeline_without_a_jump() {
+    let (mut party, host, guest) = Party::pair(balls);
+    let there = party[host].spawn((Ball, Transform::default()));
+    party.run(1.0);
+    let (here, id) = (
+        party.twin(there, host, guest).unwrap(),
+        party[host].get::<NetId>(there).unwrap(),
+    );
+    for (rule, is_predicted) in [(None, true), (Some(Prediction::Owner), false), (None, true)] {
+        let set =
+            move |muster: &mut Muster| muster.as_host().unwrap().set_predicted(id.get(), rule);
+        party[host].muster(set).unwrap();
+        for _ in 0..180 {
+            let before = party[guest].x(here);
+            party.frame();
+            let share = (party[guest].x(here) - before) / (SPEED * FRAME.as_secs_f32());
+            assert!((0.75..1.25).contains(&share), "moved {share} strides");
+        }
+        assert_eq!(party[guest].get::<Simulated>(here).is_some(), is_predicted);
+        assert_eq!(party[guest].x(here) > party[host].x(there), is_predicted);
+    }
+}
+
+#[test]
+fn a_pause_stops_everyone_and_guests_still_see_what_the_host_does() {
+    let (mut party, host, guest) = Party::pair(balls);
+    let [there, other] = [(); 2].map(|()| party[host].spawn((Ball, Transform::default())));
+    let pause = |party: &mut Party, is_paused| {
+        let set = move |muster: &mut Muster| muster.as_host().unwrap().set_paused(is_paused);
+        party[host].muster(set).unwrap();
+        party.run(2.0);
+    };
+    party.run(1.0);
+    let here = party.twin(there, host, guest).unwrap();
+    pause(&mut party, true);
+    let stopped = party[host].x(there);
+    party[host].world().despawn(other);
+    party.run(1.0);
+    assert_eq!([party[host].x(there), party[guest].x(here)], [stopped; 2]);
+    assert_eq!(party[guest].all::<Ball>(), [here]);
+
+    pause(&mut party, false);
+    assert!(party[guest].x(here) > party[host].x(there) && party[host].x(there) > stopped);
+}
+
+#[derive(Replicate, Clone, Debug, PartialEq)]
+struct Chime(u8);
+
+#[derive(Resource, Default)]
+struct Heard(Vec<NetEffect<Chime>>);
+
+/// Counts ticks outside the shared world.
+#[derive(Resource, Clone, Default)]
+struct Odometer(u64);
+
+#[test]
+fn a_replay_shows_no_effect_again_and_takes_a_resource_back() {
+    fn chime(
+        mut muster: Muster,
+        dots: Query<(Entity, &Owner), (With<Dot>, With<Simulated>)>,
+        (inputs, tick): (Res<Inputs<Controls>>, Res<NetTick>),
+        mut odometer: ResMut<Odometer>,
+    ) {
+        odometer.0 += 1;
+        for (dot, owner) in &dots {
+            if inputs.get(owner.0).stick == 1 {
+                muster.raise(dot, Chime(tick.number().0 as u8));
+            }
+        }
+    }
+    let (mut party, host, guest) = Party::pair(|app| {
+        let hear =
+            |news: On<NetEffect<Chime>>, mut heard: ResMut<Heard>| heard.0.push(news.clone());
+        app.add_plugins(dots::game)
+            .add_effect::<Chime>()
+            .init_resource::<Heard>()
+            .init_resource::<Odometer>()
+            .rewind_resource::<Odometer>()
+            .add_observer(hear)
+            .add_systems(FixedUpdate, chime);
+    });
+    let player = party[guest].player();
+    let [there, here] = [host, guest].map(|who| party[who].owned::<Dot>(player));
+    let uncounted = |member: &mut Member| {
+        member.world().resource::<NetTick>().number().0 - member.world().resource::<Odometer>().0
+    };
+    let before = (uncounted(&mut party[guest]), corrections(&mut party[guest]));
+    set_stick(&mut party[guest], 1);
+    party[host]
+        .world()
+        .entity_mut(there)
+        .insert(Transform::from_xyz(40.0, 0.0, 0.0));
+    party.run(DELAY.as_secs_f32());
+    assert!(!party[guest].world().resource::<Heard>().0.is_empty());
+    party.run(0.2);
+    set_stick(&mut party[guest], 0);
+    party.run(1.0);
+
+    assert!(corrections(&mut party[guest]) > before.1);
+    assert_eq!(uncounted(&mut party[guest]), before.0);
+    let [theirs, ours] = [(host, there), (guest, here)].map(|(who, dot)| {
+        let chime = |news: &NetEffect<Chime>| match news {
+            NetEffect::Shown { entity, effect, .. } if *entity == Some(dot) => effect.clone(),
+            other => panic!("{other:?}"),
+        };
+        Vec::from_iter(party[who].world().resource::<Heard>().0.iter().map(chime))
+    });
+    assert_eq!(ours, theirs);
 }

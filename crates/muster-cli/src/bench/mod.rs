@@ -1,5 +1,6 @@
 //! `muster bench`: the speed, size and correctness of replication on fixed workloads.
 
+mod ball;
 mod figures;
 mod run;
 mod scaling;
@@ -44,7 +45,7 @@ pub struct Args {
     /// Use this many guests in place of the workload's number.
     #[arg(long, value_name = "N", value_parser = up_to(2048))]
     guests: Option<usize>,
-    /// Measure this many ticks in place of 300, or of the whole trace.
+    /// Measure this many ticks in place of the workload's number.
     #[arg(long, value_name = "N", value_parser = up_to(1_000_000))]
     ticks: Option<usize>,
     /// Print one JSON object.
@@ -77,6 +78,8 @@ enum Name {
     Scaling,
     /// `battle` with 256 guests on real encrypted sockets, and the host's share of a core.
     Sockets,
+    /// 4 guests drive cars at a ball for two minutes, at a round trip of 100 ms.
+    Ball,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
@@ -111,6 +114,7 @@ pub fn run(args: &Args) -> Result<()> {
         Name::Battle => Workload::BATTLE,
         Name::Scaling => return scaling::run(args),
         Name::Sockets => return sockets::run(args),
+        Name::Ball => return ball::run(args),
         Name::Trace => {
             let path = args.trace.as_ref().context("--trace is missing")?;
             let trace = Trace::load(path).with_context(|| path.display().to_string())?;

@@ -21,7 +21,9 @@ pub use settings::Settings;
 pub use target::Target;
 
 use crate::storage::HeldSeatFile;
-use crate::{Change, Effect, Error, Event, Host, PlayerId, Profile, Protocol, Replicate, Tick, View};
+use crate::{
+    Change, Effect, Error, Event, Host, PlayerId, Profile, Protocol, Replicate, Tick, View,
+};
 use discovery_set::DiscoverySet;
 use network::Network;
 use quick_match::QuickMatch;

@@ -29,7 +29,10 @@ fn a_guest_with_several_ticks_in_each_frame_is_seldom_corrected() {
         track.frame = Duration::from_secs(1) / 240;
         track.members[GUEST].every = 240 / frames;
         let corrections = corrections_in_100_turns(&mut track);
-        assert!(corrections < 10, "{corrections} at {tick_rate} and {frames}");
+        assert!(
+            corrections < 10,
+            "{corrections} at {tick_rate} and {frames}"
+        );
     }
 }
 
@@ -51,7 +54,10 @@ fn a_link_that_holds_everything_once_a_second_costs_few_corrections() {
 fn nothing_goes_backwards_when_the_host_stalls() {
     for stall in [0.3, 0.5, 0.9, 3.0] {
         let mut track = Track::new(protocol(), 1);
-        let (car, ball) = (track.give_car(GUEST, 0.0), track.host().spawn(body(0.0, 60.0)));
+        let (car, ball) = (
+            track.give_car(GUEST, 0.0),
+            track.host().spawn(body(0.0, 60.0)),
+        );
         let ids = [car, ball.unwrap()];
         track.members[GUEST].controls = stick(60);
         track.run(1.0);
@@ -62,11 +68,17 @@ fn nothing_goes_backwards_when_the_host_stalls() {
             track.step();
             for (id, before) in ids.into_iter().zip(before) {
                 let stride = track.x(GUEST, id) - before;
-                assert!((-0.05..1.5).contains(&stride), "{stride} for {id} at {frame} of {stall}");
+                assert!(
+                    (-0.05..1.5).contains(&stride),
+                    "{stride} for {id} at {frame} of {stall}"
+                );
             }
         }
         let now = track[GUEST].stats().prediction.lead;
-        assert!(now.abs_diff(lead) < Duration::from_millis(30), "{lead:?} became {now:?}");
+        assert!(
+            now.abs_diff(lead) < Duration::from_millis(30),
+            "{lead:?} became {now:?}"
+        );
     }
 }
 
@@ -122,7 +134,12 @@ fn everyone_leaves_within_a_tick_when_the_countdown_ends() {
     assert!(host.abs_diff(guest) <= 1, "ticks {host} and {guest}");
     assert!((track.x(HOST, cars[0]) - track.x(HOST, cars[1])).abs() <= 1.01);
     let events = std::iter::from_fn(|| track[GUEST].next_event());
-    assert_eq!(events.filter(|it| *it == Event::PhaseChanged(Phase::Playing)).count(), 1);
+    assert_eq!(
+        events
+            .filter(|it| *it == Event::PhaseChanged(Phase::Playing))
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -137,7 +154,13 @@ fn a_countdown_that_is_cancelled_at_the_last_moment_takes_a_guest_back_to_the_lo
     track[HOST].set_ready(false);
     track.run(1.0);
     assert_eq!([HOST, GUEST].map(|it| track[it].phase()), [Phase::Lobby; 2]);
-    assert!(track[GUEST].roster().get(track.player(OTHER)).unwrap().is_ready());
+    assert!(
+        track[GUEST]
+            .roster()
+            .get(track.player(OTHER))
+            .unwrap()
+            .is_ready()
+    );
     let events: Vec<_> = std::iter::from_fn(|| track[GUEST].next_event()).collect();
     assert!(events.ends_with(&[Event::PhaseChanged(Phase::Lobby), Event::CountdownCancelled]));
 }

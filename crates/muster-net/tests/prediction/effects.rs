@@ -14,7 +14,10 @@ fn news(track: &mut Track, member: usize) -> Vec<Effect<Horn>> {
 #[track_caller]
 fn horns(track: &mut Track, member: usize) -> Vec<u32> {
     let number = |news| match news {
-        Effect::Shown { effect: Horn(number), .. } => number,
+        Effect::Shown {
+            effect: Horn(number),
+            ..
+        } => number,
         Effect::Withdrawn(id) => panic!("{id:?} was withdrawn"),
     };
     news(track, member).into_iter().map(number).collect()
@@ -23,7 +26,10 @@ fn horns(track: &mut Track, member: usize) -> Vec<u32> {
 /// A car sounds its horn when its driver fires.
 fn honk(tick: &mut Tick<'_>, car: EntityId) {
     game::drive(tick);
-    if tick.owner(car).is_some_and(|it| tick.input::<Controls>(it).fire) {
+    if tick
+        .owner(car)
+        .is_some_and(|it| tick.input::<Controls>(it).fire)
+    {
         tick.raise(car, Horn(7)).unwrap();
     }
 }
@@ -34,18 +40,26 @@ fn an_effect_is_shown_at_once_and_once_through_replays_and_loss() {
         let mut track = Track::new(protocol().send_rate(send_rate), 2);
         let car = track.give_car(GUEST, 0.0);
         track.rules = Box::new(move |_, tick| honk(tick, car));
-        track.network.set_conditions(Conditions::new().delay(DELAY).loss(0.1));
+        track
+            .network
+            .set_conditions(Conditions::new().delay(DELAY).loss(0.1));
         for press in 0..60 {
             track.members[GUEST].controls = fire(true);
             for _ in 0..3 + press % 9 {
-                track.host().modify(car, |it: &mut Body| it.position[1] += 0.1).unwrap();
+                track
+                    .host()
+                    .modify(car, |it: &mut Body| it.position[1] += 0.1)
+                    .unwrap();
                 track.step();
             }
             assert_eq!(horns(&mut track, GUEST), [7], "press {press}");
         }
         track.run(2.0);
         assert!(track.replayed(GUEST) > 500);
-        assert_eq!([HOST, GUEST, OTHER].map(|it| horns(&mut track, it).len()), [60, 0, 60]);
+        assert_eq!(
+            [HOST, GUEST, OTHER].map(|it| horns(&mut track, it).len()),
+            [60, 0, 60]
+        );
     }
 }
 
@@ -61,7 +75,9 @@ fn an_effect_that_never_happened_is_withdrawn_and_one_that_was_missed_is_shown()
         track.members[GUEST].controls = fire(true);
         track.run(1.0);
         match (raiser, &news(&mut track, GUEST)[..]) {
-            (GUEST, [Effect::Shown { id, .. }, Effect::Withdrawn(withdrawn)]) => assert_eq!(id, withdrawn),
+            (GUEST, [Effect::Shown { id, .. }, Effect::Withdrawn(withdrawn)]) => {
+                assert_eq!(id, withdrawn)
+            }
             (HOST, [Effect::Shown { entity, .. }]) => assert_eq!(*entity, car),
             (_, news) => panic!("{news:?}"),
         }
@@ -75,7 +91,10 @@ fn an_effect_that_a_correction_moves_by_a_few_ticks_is_still_shown_once() {
         let player = track.player(GUEST);
         let ball = track.host().spawn_for(player, body(-60.0, 60.0)).unwrap();
         track.rules = Box::new(move |_, tick| {
-            let is_past = |tick: &Tick<'_>| tick.get::<Body>(ball).is_some_and(|it| it.position[0] > 0.0);
+            let is_past = |tick: &Tick<'_>| {
+                tick.get::<Body>(ball)
+                    .is_some_and(|it| it.position[0] > 0.0)
+            };
             let was_past = is_past(tick);
             game::drive(tick);
             if is_past(tick) && !was_past {
@@ -86,15 +105,26 @@ fn an_effect_that_a_correction_moves_by_a_few_ticks_is_still_shown_once() {
         while track.x(HOST, ball) < -6.0 {
             track.step();
         }
-        track.host().modify(ball, |it: &mut Body| it.position[0] += error).unwrap();
+        track
+            .host()
+            .modify(ball, |it: &mut Body| it.position[0] += error)
+            .unwrap();
         track.run(1.0);
-        assert_eq!((horns(&mut track, GUEST), track.corrections(GUEST)), (vec![1], 1));
+        assert_eq!(
+            (horns(&mut track, GUEST), track.corrections(GUEST)),
+            (vec![1], 1)
+        );
     }
 }
 
 #[test]
 fn an_effect_reaches_those_who_saw_its_entity_even_if_that_is_gone() {
-    let mut track = Track::new(protocol().send_rate(10).interest(by_position().radius(50.0, 60.0)), 2);
+    let mut track = Track::new(
+        protocol()
+            .send_rate(10)
+            .interest(by_position().radius(50.0, 60.0)),
+        2,
+    );
     for (member, x) in [(HOST, 0.0), (GUEST, 0.0), (OTHER, 500.0)] {
         track.give_car(member, x);
     }
@@ -137,7 +167,9 @@ fn an_effect_on_a_predicted_spawn_is_shown_once_however_soon_that_ends() {
 fn a_burst_of_effects_arrives_whole_and_in_order() {
     let mut track = Track::new(protocol(), 1);
     let rock = track.host().spawn(body(0.0, 0.0)).unwrap();
-    track.network.set_conditions(Conditions::new().delay(DELAY).loss(0.05));
+    track
+        .network
+        .set_conditions(Conditions::new().delay(DELAY).loss(0.05));
     (0..300).for_each(|number| track.host().raise(rock, Horn(number)).unwrap());
     track.run(2.0);
     assert_eq!(horns(&mut track, GUEST), Vec::from_iter(0..300));

@@ -33,7 +33,12 @@ fn the_aim_that_comes_with_a_press_is_the_one_at_the_press() {
         let (log, mut clicks) = (log_input(&mut track, HOST, giver), Vec::new());
         for frame in 0..1000_u16 {
             let (aim, fire) = (f32::from(frame + 1) * 0.75, frame < 900 && frame % 37 == 36);
-            (track.members[giver].controls) = Controls { aim, fire, turn: 0.75, stick: 0 };
+            (track.members[giver].controls) = Controls {
+                aim,
+                fire,
+                turn: 0.75,
+                stick: 0,
+            };
             clicks.extend(fire.then_some([aim; 2]));
             track.step();
         }
@@ -59,14 +64,20 @@ struct Suit([Tracker; 8], [Tracker; 8]);
 
 #[test]
 fn input_of_128_numbers_arrives_in_every_tick_and_is_relayed() {
-    let protocol = Protocol::new("vr").component::<Body>().input::<Suit>().share_input();
+    let protocol = Protocol::new("vr")
+        .component::<Body>()
+        .input::<Suit>()
+        .share_input();
     let network = Network::new(1);
     let machines = [(); 3].map(|()| network.machine());
     let start = |index: usize| match (index, machines[index].settings().player("Ada")) {
         (HOST, settings) => Session::host(&protocol, settings).unwrap(),
         (_, settings) => Session::join(&protocol, machines[HOST].address(), settings).unwrap(),
     };
-    let (mut sessions, mut read) = ([HOST, GUEST, OTHER].map(start), [(); 3].map(|()| Vec::new()));
+    let (mut sessions, mut read) = (
+        [HOST, GUEST, OTHER].map(start),
+        [(); 3].map(|()| Vec::new()),
+    );
     for frame in 0..150_u8 {
         network.advance(Duration::from_secs(1) / 30);
         let wearer = sessions[GUEST].player();
@@ -100,9 +111,17 @@ fn input_that_cannot_be_sent_is_refused_at_the_start() {
 
     let refusal = Protocol::new("vr").input::<TooMuch>().hash().unwrap_err();
     assert!(refusal.to_string().contains("more than the 128 numbers"));
-    let settings = Network::new(1).machine().settings().player("Ada").player("Bo");
+    let settings = Network::new(1)
+        .machine()
+        .settings()
+        .player("Ada")
+        .player("Bo");
     let refusal = Session::host(&Protocol::new("vr").input::<Suit>(), settings).unwrap_err();
-    assert!(refusal.to_string().contains("2 local players does not fit a packet"));
+    assert!(
+        refusal
+            .to_string()
+            .contains("2 local players does not fit a packet")
+    );
 }
 
 #[test]
@@ -125,27 +144,40 @@ fn a_dead_heat_looks_like_one_to_both_drivers() {
     let mut track = Track::new(protocol().share_input(), 2);
     let cars = [GUEST, OTHER].map(|member| track.give_car(member, 0.0));
     for car in cars {
-        track.host().set_predicted(car, Prediction::Everyone).unwrap();
+        track
+            .host()
+            .set_predicted(car, Prediction::Everyone)
+            .unwrap();
     }
     track.run(2.0);
     for member in [GUEST, OTHER] {
         track.members[member].controls = stick(60);
     }
     track.run(2.0);
-    let (gap, corrections) = (track.x(HOST, cars[0]) - track.x(HOST, cars[1]), track.replayed(GUEST));
+    let (gap, corrections) = (
+        track.x(HOST, cars[0]) - track.x(HOST, cars[1]),
+        track.replayed(GUEST),
+    );
     for member in [GUEST, OTHER] {
         let seen = track.x(member, cars[0]) - track.x(member, cars[1]);
         assert!((seen - gap).abs() < 0.05, "{seen} for {gap}");
     }
     track.run(2.0);
-    assert_eq!(track.replayed(GUEST), corrections, "a right guess needs no replay");
+    assert_eq!(
+        track.replayed(GUEST),
+        corrections,
+        "a right guess needs no replay"
+    );
 }
 
 #[test]
 fn input_is_relayed_between_two_sends() {
     let mut track = Track::new(protocol().send_rate(4).share_input(), 1);
     let car = track.give_car(HOST, 0.0);
-    track.host().set_predicted(car, Prediction::Everyone).unwrap();
+    track
+        .host()
+        .set_predicted(car, Prediction::Everyone)
+        .unwrap();
     track.run(1.0);
     let log = log_input(&mut track, GUEST, HOST);
     for value in 1..10 {
@@ -157,13 +189,23 @@ fn input_is_relayed_between_two_sends() {
 
 #[test]
 fn a_guess_repeats_or_decays_held_fields_and_invents_no_press() {
-    let protocol = protocol().share_input().decay_input("stick", Duration::from_millis(50));
+    let protocol = protocol()
+        .share_input()
+        .decay_input("stick", Duration::from_millis(50));
     let mut track = Track::new(protocol, 1);
     let car = track.give_car(HOST, 0.0);
-    track.host().set_predicted(car, Prediction::Everyone).unwrap();
+    track
+        .host()
+        .set_predicted(car, Prediction::Everyone)
+        .unwrap();
     let log = log_input(&mut track, GUEST, HOST);
     for _ in 0..60 {
-        track.members[HOST].controls = Controls { stick: 100, aim: 2.0, fire: true, turn: 1.0 };
+        track.members[HOST].controls = Controls {
+            stick: 100,
+            aim: 2.0,
+            fire: true,
+            turn: 1.0,
+        };
         track.step();
     }
     log.take();
@@ -171,7 +213,11 @@ fn a_guess_repeats_or_decays_held_fields_and_invents_no_press() {
     track.run(0.2);
     let log = log.take();
     let guesses = &log[log.len() - 7..];
-    assert!(guesses.iter().all(|(_, it)| (it.aim, it.fire, it.turn) == (2.0, false, 0.0)));
+    assert!(
+        guesses
+            .iter()
+            .all(|(_, it)| (it.aim, it.fire, it.turn) == (2.0, false, 0.0))
+    );
     let (earlier, later) = (guesses[0].1.stick, guesses[3].1.stick);
     assert!(later > 0 && (earlier - 2 * later).abs() <= 1, "{guesses:?}");
 }
@@ -180,7 +226,10 @@ fn a_guess_repeats_or_decays_held_fields_and_invents_no_press() {
 fn anothers_shot_comes_from_the_host_alone() {
     let mut track = Track::new(protocol().share_input(), 2);
     let (car, shooter) = (track.give_car(OTHER, 0.0), track.player(OTHER));
-    track.host().set_predicted(car, Prediction::Everyone).unwrap();
+    track
+        .host()
+        .set_predicted(car, Prediction::Everyone)
+        .unwrap();
     track.rules = Box::new(move |_, tick| {
         game::drive(tick);
         if tick.input::<Controls>(shooter).stick != 0 {
@@ -199,10 +248,22 @@ fn anothers_shot_comes_from_the_host_alone() {
 fn sharing_that_cannot_work_is_refused() {
     let time = Duration::from_millis(100);
     let cases = [
-        (Protocol::new("a").share_input(), "needs a `Protocol::input`"),
-        (protocol().decay_input("stick", time), "needs `Protocol::share_input`"),
-        (protocol().share_input().decay_input("stik", time), "no such field"),
-        (protocol().share_input().decay_input("fire", time), "only held numbers"),
+        (
+            Protocol::new("a").share_input(),
+            "needs a `Protocol::input`",
+        ),
+        (
+            protocol().decay_input("stick", time),
+            "needs `Protocol::share_input`",
+        ),
+        (
+            protocol().share_input().decay_input("stik", time),
+            "no such field",
+        ),
+        (
+            protocol().share_input().decay_input("fire", time),
+            "only held numbers",
+        ),
     ];
     for (protocol, cause) in cases {
         let refusal = protocol.hash().unwrap_err().to_string();

@@ -67,20 +67,38 @@ fn a_child_that_keeps_its_world_position_is_not_moved_by_its_parent() {
 #[test]
 fn a_ball_that_is_given_and_taken_away_keeps_its_speed() {
     let mut track = Track::new(protocol(), 1);
-    let (player, ball) = (track.player(GUEST), track.host().spawn(body(0.0, 20.0)).unwrap());
+    let (player, ball) = (
+        track.player(GUEST),
+        track.host().spawn(body(0.0, 20.0)).unwrap(),
+    );
     track.run(1.0);
-    for (owner, seconds) in [(true, 2.0), (false, 2.0), (true, 0.3), (false, 0.1), (true, 2.0)] {
-        track.host().set_owner(ball, owner.then_some(player)).unwrap();
+    for (owner, seconds) in [
+        (true, 2.0),
+        (false, 2.0),
+        (true, 0.3),
+        (false, 0.1),
+        (true, 2.0),
+    ] {
+        track
+            .host()
+            .set_owner(ball, owner.then_some(player))
+            .unwrap();
         track.expect_speed(GUEST, ball, 20.0, seconds);
     }
     let lead = track.x(GUEST, ball) - track.x(HOST, ball);
-    assert!(lead > 0.8, "it ends up on the predicted timeline, {lead} ahead");
+    assert!(
+        lead > 0.8,
+        "it ends up on the predicted timeline, {lead} ahead"
+    );
 }
 
 #[test]
 fn a_teleport_shows_at_once_in_the_middle_of_a_fade() {
     let mut track = Track::new(protocol(), 1);
-    let (player, ball) = (track.player(GUEST), track.host().spawn(body(0.0, 20.0)).unwrap());
+    let (player, ball) = (
+        track.player(GUEST),
+        track.host().spawn(body(0.0, 20.0)).unwrap(),
+    );
     track.run(1.0);
     track.host().set_owner(ball, Some(player)).unwrap();
     track.run(0.2);
@@ -106,7 +124,9 @@ fn a_shot_keeps_its_speed_as_it_takes_the_hosts_id_from_another_place() {
     track.run(0.05);
     let shot = |track: &Track| {
         let view = track[GUEST].view();
-        let shots = view.iter::<(Body, Option<Car>)>().filter(|it| it.1.1.is_none());
+        let shots = view
+            .iter::<(Body, Option<Car>)>()
+            .filter(|it| it.1.1.is_none());
         let [(id, (body, _))] = shots.collect::<Vec<_>>()[..] else {
             panic!("there is not exactly one shot");
         };
@@ -130,7 +150,10 @@ fn a_component_with_a_max_rate_moves_evenly() {
         let ball = track.host().spawn(body(0.0, 10.0)).unwrap();
         track.run(3.0);
         track.expect_speed(GUEST, ball, 10.0, 3.0);
-        track.host().modify(ball, |it: &mut Body| it.velocity = [0.0; 2]).unwrap();
+        track
+            .host()
+            .modify(ball, |it: &mut Body| it.velocity = [0.0; 2])
+            .unwrap();
         let strides = track.strides(GUEST, ball, 3.0);
         assert!(strides.iter().all(|&it| it >= 0.0), "{strides:?}");
         assert_eq!(track.x(GUEST, ball), track.x(HOST, ball));
@@ -155,7 +178,10 @@ fn bodies_that_wait_for_bandwidth_move_evenly_and_come_to_rest() {
     assert!(track[HOST].guest_stats()[0].traffic.waiting > 100);
     track.expect_speed(GUEST, bodies[7], 10.0, 3.0);
     for &id in &bodies[..20] {
-        track.host().modify(id, |it: &mut Body| it.velocity = [0.0; 2]).unwrap();
+        track
+            .host()
+            .modify(id, |it: &mut Body| it.velocity = [0.0; 2])
+            .unwrap();
         track.step();
     }
     track.run(3.0);

@@ -62,14 +62,20 @@ fn a_paused_game_can_be_joined_and_handed_over_and_its_save_opens_running() {
     track.add(|it| it.world(save.clone()));
     track.run(0.2);
     track.expect_speed(HOST, ball, 20.0, 1.0);
-    let (moved, ticks) = (track.host().get::<game::Body>(ball), track[HOST].latest().tick().since(tick));
+    let (moved, ticks) = (
+        track.host().get::<game::Body>(ball),
+        track[HOST].latest().tick().since(tick),
+    );
     assert!((moved.unwrap().position[0] - x - ticks as f32 / 6.0).abs() < 0.05);
 }
 
 #[test]
 fn every_clock_follows_the_speed() {
     let mut track = Track::new(protocol(), 1);
-    let (car, ball) = (track.give_car(GUEST, 0.0), track.host().spawn(body(0.0, 10.0)).unwrap());
+    let (car, ball) = (
+        track.give_car(GUEST, 0.0),
+        track.host().spawn(body(0.0, 10.0)).unwrap(),
+    );
     track.members[GUEST].controls = stick(10);
     for speed in [0.25, 3.0, 0.1, 1.0] {
         track.host().set_speed(speed).unwrap();
@@ -97,7 +103,10 @@ fn a_recording_is_searched_by_the_games_ticks_across_a_pause() {
     for is_paused in [false, true, false, true, false] {
         track.host().set_paused(is_paused).unwrap();
         track.run(1.5);
-        marks.push((track[HOST].latest().tick(), game::x_in(track[HOST].latest(), ball)));
+        marks.push((
+            track[HOST].latest().tick(),
+            game::x_in(track[HOST].latest(), ball),
+        ));
     }
     track[HOST].stop_recording().unwrap();
     let mut playback = Playback::open(&protocol(), path).unwrap();

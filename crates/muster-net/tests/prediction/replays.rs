@@ -11,7 +11,10 @@ use crate::game::{self, Ball, Body, body, by_position, protocol};
 use crate::track::{GUEST, HOST, Track};
 
 fn push(track: &mut Track, id: EntityId) {
-    track.host().modify(id, |it: &mut Body| it.position[1] += 0.1).unwrap();
+    track
+        .host()
+        .modify(id, |it: &mut Body| it.position[1] += 0.1)
+        .unwrap();
 }
 
 #[test]
@@ -22,7 +25,10 @@ fn only_what_a_correction_can_have_reached_is_replayed() {
     let replayed = Rc::new(RefCell::new(BTreeSet::new()));
     let noted = replayed.clone();
     track.rules = Box::new(move |_, tick| {
-        let simulated = tick.simulated::<()>().into_iter().filter(|_| tick.is_replay());
+        let simulated = tick
+            .simulated::<()>()
+            .into_iter()
+            .filter(|_| tick.is_replay());
         noted.borrow_mut().extend(simulated.map(|it| it.0));
         assert!(balls.iter().all(|&id| tick.contains(id)));
         game::drive(tick);
@@ -42,12 +48,20 @@ fn a_guest_over_its_budget_predicts_the_nearest_and_recovers() {
     let protocol = protocol().interest(by_position());
     let mut track = Track::with(protocol, 1, |it| it.replay_budget(BUDGET));
     let car = track.give_car(GUEST, 0.0);
-    let spawn = |n: u8| track.host().spawn((body(200.0 - f32::from(n), 1.0), Ball)).unwrap();
+    let spawn = |n: u8| {
+        track
+            .host()
+            .spawn((body(200.0 - f32::from(n), 1.0), Ball))
+            .unwrap()
+    };
     let balls: Vec<_> = (0..40).map(spawn).collect();
     track.run(1.0);
     assert_eq!(track.predicted(GUEST), 41);
 
-    let (machine, spent) = (track.members[GUEST].machine.clone(), Rc::new(Cell::new(Duration::ZERO)));
+    let (machine, spent) = (
+        track.members[GUEST].machine.clone(),
+        Rc::new(Cell::new(Duration::ZERO)),
+    );
     let (noted, last) = (spent.clone(), Rc::new(RefCell::new(Vec::new())));
     let simulated = last.clone();
     track.rules = Box::new(move |_, tick| {

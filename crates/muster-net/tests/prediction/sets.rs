@@ -17,7 +17,10 @@ fn a_guest_predicts_by_component_unless_the_entity_has_a_rule_of_its_own() {
     };
     assert_eq!(leads(&mut track), [true, false]);
     track.host().set_predicted(ball, Prediction::Owner).unwrap();
-    track.host().set_predicted(rock, Prediction::Everyone).unwrap();
+    track
+        .host()
+        .set_predicted(rock, Prediction::Everyone)
+        .unwrap();
     assert_eq!(leads(&mut track), [false, true]);
     for id in [ball, rock] {
         track.host().set_predicted(id, None).unwrap();
@@ -51,16 +54,24 @@ fn a_predictor_gets_exact_values_and_none_of_the_owners_secrets() {
         .component_with::<Fuel>(Sharing::new().audience(Audience::Owner));
     let mut track = Track::new(protocol, 2);
     let owner = track.player(OTHER);
-    let ball = track.host().spawn_for(owner, (body(0.0, 20.0), Ball, Fuel(9))).unwrap();
+    let ball = track
+        .host()
+        .spawn_for(owner, (body(0.0, 20.0), Ball, Fuel(9)))
+        .unwrap();
     track.rules = Box::new(move |_, tick| {
         crate::game::drive(tick);
         tick.set(ball, Fuel(9)).unwrap();
     });
-    track.network.set_conditions(Conditions::new().delay(DELAY).loss(0.1));
+    track
+        .network
+        .set_conditions(Conditions::new().delay(DELAY).loss(0.1));
     track.run(2.0);
     let replayed = track.replayed(GUEST);
     track.run(3.0);
-    assert_eq!((track.corrections(GUEST), track.replayed(GUEST)), (0, replayed));
+    assert_eq!(
+        (track.corrections(GUEST), track.replayed(GUEST)),
+        (0, replayed)
+    );
     assert!(track[GUEST].view().has::<Body>(ball) && !track[GUEST].view().has::<Fuel>(ball));
     assert!(track[OTHER].view().has::<Fuel>(ball));
 }
@@ -84,7 +95,10 @@ fn a_value_with_a_max_rate_does_not_go_back_when_its_entity_leaves_the_set() {
 #[test]
 fn a_predicted_entity_that_is_despawned_goes_once_and_one_that_returns_is_shown() {
     let mut track = Track::new(protocol(), 1);
-    let (player, ball) = (track.player(GUEST), track.host().spawn((body(0.0, 1.0), Ball)).unwrap());
+    let (player, ball) = (
+        track.player(GUEST),
+        track.host().spawn((body(0.0, 1.0), Ball)).unwrap(),
+    );
     let shown = |track: &mut Track| {
         let mut shown = Vec::from_iter((0..60).map(|_| {
             track.step();
@@ -106,7 +120,10 @@ fn a_predicted_entity_that_is_despawned_goes_once_and_one_that_returns_is_shown(
 fn an_entitys_rule_reaches_late_joiners_the_next_host_and_a_save() {
     let mut track = Track::with(protocol(), 1, |it| it.migration(true));
     let rock = track.host().spawn(body(0.0, 1.0)).unwrap();
-    track.host().set_predicted(rock, Prediction::Everyone).unwrap();
+    track
+        .host()
+        .set_predicted(rock, Prediction::Everyone)
+        .unwrap();
     track.add(|it| it.migration(true));
     track.run(3.0);
     assert_eq!(track.predicted(OTHER), 1);
@@ -137,10 +154,22 @@ fn a_guest_that_runs_no_rules_is_sent_what_any_viewer_is() {
 fn prediction_that_cannot_work_is_refused() {
     let with = |sharing| Protocol::new("a").component_with::<Car>(sharing);
     let cases = [
-        (with(Sharing::new().predicted_within(5.0)), "`Protocol::interest`"),
-        (with(Sharing::new().predicted_within(f32::NAN)), "above zero"),
-        (with(Sharing::new().predicted().audience(Audience::Team)), "not sent it"),
-        (protocol().replay_within(5.0), "needs a `Protocol::interest`"),
+        (
+            with(Sharing::new().predicted_within(5.0)),
+            "`Protocol::interest`",
+        ),
+        (
+            with(Sharing::new().predicted_within(f32::NAN)),
+            "above zero",
+        ),
+        (
+            with(Sharing::new().predicted().audience(Audience::Team)),
+            "not sent it",
+        ),
+        (
+            protocol().replay_within(5.0),
+            "needs a `Protocol::interest`",
+        ),
     ];
     for (protocol, cause) in cases {
         let refusal = protocol.hash().unwrap_err().to_string();

@@ -54,7 +54,12 @@ impl Track {
         };
         (0..=guests).for_each(|_| _ = track.add(settings));
         track.run(3.0);
-        assert!(track.members.iter().all(|it| it.session.status() == Status::Live));
+        assert!(
+            track
+                .members
+                .iter()
+                .all(|it| it.session.status() == Status::Live)
+        );
         track
     }
 
@@ -145,9 +150,15 @@ impl Track {
     #[track_caller]
     pub fn expect_speed(&mut self, member: usize, id: EntityId, speed: f32, seconds: f32) {
         let stride = speed * self.frame.as_secs_f32();
-        let shares = self.strides(member, id, seconds).into_iter().map(|it| it / stride);
+        let shares = self
+            .strides(member, id, seconds)
+            .into_iter()
+            .map(|it| it / stride);
         let shares: Vec<_> = shares.collect();
-        assert!(shares.iter().all(|it| (0.75..=1.25).contains(it)), "{shares:.2?}");
+        assert!(
+            shares.iter().all(|it| (0.75..=1.25).contains(it)),
+            "{shares:.2?}"
+        );
     }
 
     /// How many entities a member predicts.

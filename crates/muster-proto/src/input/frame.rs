@@ -101,7 +101,9 @@ impl Counting {
 /// The most bits that a payload takes with one frame for each of so many players.
 pub(crate) fn max_payload_bits(input: &InputType, players: usize) -> usize {
     let field_bits = |field: &Field| {
-        let spans = field.range().map(|it| Counting::RunningTotals.span(field, it));
+        let spans = field
+            .range()
+            .map(|it| Counting::RunningTotals.span(field, it));
         1 + spans.map(Span::max_bits).sum::<usize>()
     };
     let fields: usize = input.info.layout.fields.iter().map(field_bits).sum();

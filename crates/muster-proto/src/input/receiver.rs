@@ -52,7 +52,9 @@ impl InputReceiver {
     }
 
     pub fn buffers(&self) -> impl Iterator<Item = (PlayerId, &InputBuffer)> {
-        self.buffers.iter().map(|(player, buffer)| (*player, buffer))
+        self.buffers
+            .iter()
+            .map(|(player, buffer)| (*player, buffer))
     }
 
     pub fn set_away(&mut self, player: PlayerId) {

@@ -31,7 +31,9 @@ impl Config {
             MAX_ENTITIES,
         )?;
         let players = session.player.names.len();
-        if (registry.input.as_ref()).is_some_and(|it| max_payload_bits(it, players) > MIN_PAYLOAD_BITS) {
+        if (registry.input.as_ref())
+            .is_some_and(|it| max_payload_bits(it, players) > MIN_PAYLOAD_BITS)
+        {
             let problem = format!(
                 "of {players} local players does not fit a packet; give its numbers a `range`, or seat fewer players"
             );

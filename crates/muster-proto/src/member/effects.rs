@@ -64,7 +64,9 @@ impl Member {
             Verdict::Show(id) => Some(Effect::Shown {
                 id,
                 entity: notice.occurrence.entity,
-                effect: from_bytes::<OnEntity<E>>(&notice.occurrence.bytes).ok()?.effect,
+                effect: from_bytes::<OnEntity<E>>(&notice.occurrence.bytes)
+                    .ok()?
+                    .effect,
             }),
             Verdict::Withdraw(id) => Some(Effect::Withdrawn(id)),
             Verdict::Happened => None,

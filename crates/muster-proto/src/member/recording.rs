@@ -91,10 +91,9 @@ impl Member {
         }
         recorder.advance(self.session.now());
         let (world, tick) = match self.session.sync() {
-            HostOrGuest::Host(host) => (
-                &**host.world(),
-                host.is_ticking().then(|| host.world().now),
-            ),
+            HostOrGuest::Host(host) => {
+                (&**host.world(), host.is_ticking().then(|| host.world().now))
+            }
             HostOrGuest::Guest(_) if self.session.players().is_empty() => return,
             HostOrGuest::Guest(guest) => (
                 guest.world(),

@@ -97,7 +97,10 @@ impl EntityFlags {
             self.reach.remove(&slot);
             self.reach.extend(reach.map(|reach| (slot, reach)));
         }
-        (self.per_viewer).set(slot, has(ComponentId::OWNER) || has_groups || reach.is_some());
+        (self.per_viewer).set(
+            slot,
+            has(ComponentId::OWNER) || has_groups || reach.is_some(),
+        );
         (self.smooth).set(slot, published.is_some_and(|it| !it.plan.curves.is_empty()));
         self.throttled.set(slot, archetype.throttled);
         self.published.set(slot, is_published);

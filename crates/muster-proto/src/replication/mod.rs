@@ -24,8 +24,8 @@ mod stats;
 mod threads;
 
 pub use config::ReplicationConfig;
-pub(crate) use effects::{EffectNotice, Verdict};
 pub use effects::EffectId;
+pub(crate) use effects::{EffectNotice, Verdict};
 pub use guest::ReplicationGuest;
 pub use host::ReplicationHost;
 pub use stats::{ComponentBytes, PredictionStats};

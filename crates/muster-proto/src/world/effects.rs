@@ -46,7 +46,11 @@ impl Witnesses {
         let parent = |&row: &_| world.store.live(archetypes.parent(row)?);
         let lineage = || std::iter::successors(Some(row), parent).take(MAX_DEPTH + 1);
         let settings = [ComponentId::POLICY, ComponentId::HIDDEN_FROM];
-        let has_settings = |row| settings.iter().any(|&it| archetypes.lanes(row, it).is_some());
+        let has_settings = |row| {
+            settings
+                .iter()
+                .any(|&it| archetypes.lanes(row, it).is_some())
+        };
         let players = world.players.keys().copied();
         let admitted = players.filter(|&player| is_admitted(player, world, id));
         let root = lineage().last()?;
@@ -75,7 +79,10 @@ impl World {
         if self.simulated_row(entity)?.is_none() {
             return Ok(());
         }
-        let bytes = (self.registry.encode_as(kind, &OnEntity { entity, effect })?).bytes;
+        let bytes = (self
+            .registry
+            .encode_as(kind, &OnEntity { entity, effect })?)
+        .bytes;
         if bytes.len() > MAX_EFFECT_BYTES {
             return Err(WorldError::EffectTooLarge(name, bytes.len()));
         }

@@ -2,6 +2,9 @@
 
 use crate::base::ids::TickNumber;
 
+/// A share of a tick in which nothing moves visibly.
+pub(crate) const MOMENT: f64 = 1.0 / 1024.0;
+
 /// A tick, and how far past it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub(crate) struct FractionalTick {

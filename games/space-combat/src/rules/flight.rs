@@ -50,9 +50,7 @@ pub(super) fn fly(
         return Ok(None);
     };
     let ship = content.ship(hull.kind);
-    let thrusters = parts::<Thruster>(&world.view(), id).into_iter();
-    let power =
-        Power::of(thrusters.filter_map(|(_, part)| ship.thrusters.get(usize::from(part.mount))));
+    let power = Power::of(&world.view(), id, ship);
     let (thrust, steer) = controls.demands();
     let to_ship = body.rotation.inverse();
     let velocity = to_ship * body.velocity;
@@ -70,19 +68,13 @@ pub(super) fn fly(
         // Flight assist cancels the ship's motion along each axis that the pilot leaves alone.
         None => Vec3::select(thrust.cmpeq(Vec3::ZERO), power.demand(-velocity), thrust),
     };
-    let gain = body.rotation * (push * power.towards(push)) * DT;
-    body.velocity = (body.velocity + gain).clamp_length_max(ship.top_speed);
+    accelerate(&mut body, ship, push * power.towards(push));
     let steer = orbit.map_or(steer, |orbit| {
         let precession = orbit.precession(velocity, to_ship * body.velocity);
         (precession / ship.turn_rate.max(1e-3)).extend(steer.z)
     });
-    let turn = rotate(&mut body, &mut spin, ship, steer);
-    body.position += body.velocity * DT;
-    confine(&mut body, content.scenario.radius);
-    let impact: f32 = obstacles
-        .iter()
-        .map(|rock| bounce(&mut body, ship.radius, rock))
-        .sum();
+    let turn = spin_up(&mut spin, ship, steer);
+    let impact = advance(&mut body, spin, ship, content, obstacles);
 
     let called_for = |demand: Vec3| {
         demand
@@ -101,6 +93,55 @@ pub(super) fn fly(
     Ok(Blow::collision(id, impact, None))
 }
 
+/// A guest's guess at a tick of a ship whose controls it does not know: the same thrusters burn,
+/// and it turns as fast as it did.
+pub(super) fn carry_on(
+    world: &mut World,
+    content: &Content,
+    obstacles: &[Sphere],
+    id: EntityId,
+) -> Result<(), WorldError> {
+    let Some((hull, mut body, spin, drive)) = world.get::<(Hull, Body, Spin, Drive)>(id) else {
+        return Ok(());
+    };
+    let (ship, push) = (
+        content.ship(hull.kind),
+        Vec3::from(drive.push.map(f32::from)),
+    );
+    accelerate(
+        &mut body,
+        ship,
+        push * Power::of(&world.view(), id, ship).towards(push),
+    );
+    advance(&mut body, spin, ship, content, obstacles);
+    world.set(id, body)
+}
+
+/// `acceleration` is in the ship's frame.
+fn accelerate(body: &mut Body, ship: &Ship, acceleration: Vec3) {
+    let gain = body.rotation * acceleration * DT;
+    body.velocity = (body.velocity + gain).clamp_length_max(ship.top_speed);
+}
+
+/// Turns and moves a ship, and gives the speed at which it flew into something.
+///
+/// It avoids trigonometry, which differs between platforms and would spoil a guest's prediction.
+fn advance(
+    body: &mut Body,
+    spin: Spin,
+    ship: &Ship,
+    content: &Content,
+    obstacles: &[Sphere],
+) -> f32 {
+    body.rotation =
+        (body.rotation * Quat::from_vec4((spin.rate * DT / 2.0).extend(1.0))).normalize();
+    body.position += body.velocity * DT;
+    confine(body, content.scenario.radius);
+    (obstacles.iter())
+        .map(|rock| bounce(body, ship.radius, rock))
+        .sum()
+}
+
 /// The acceleration that a ship's thrusters give along each axis, each way.
 #[derive(Clone, Copy, Default)]
 struct Power {
@@ -109,7 +150,9 @@ struct Power {
 }
 
 impl Power {
-    fn of<'a>(thrusters: impl Iterator<Item = &'a ThrusterMount>) -> Self {
+    fn of(view: &View<'_>, id: EntityId, ship: &Ship) -> Self {
+        let parts = parts::<Thruster>(view, id).into_iter();
+        let thrusters = parts.filter_map(|(_, part)| ship.thrusters.get(usize::from(part.mount)));
         thrusters.fold(Self::default(), |sum, thruster| {
             let push = thruster.pushes.direction() * thruster.acceleration;
             Self {
@@ -195,15 +238,13 @@ impl Orbit {
     }
 }
 
-/// It avoids trigonometry, which differs between platforms and would spoil a guest's prediction.
-fn rotate(body: &mut Body, spin: &mut Spin, ship: &Ship, steer: Vec3) -> Vec3 {
+/// Gives the share of its thrusters' torque that the ship uses, about each axis.
+fn spin_up(spin: &mut Spin, ship: &Ship, steer: Vec3) -> Vec3 {
     let fastest = Vec3::new(1.0, 1.0, ROLL_BOOST) * ship.turn_rate;
     let full_step = (fastest * DT / SPIN_UP).max(Vec3::splat(1e-3));
     let wanted = steer.truncate().clamp_length_max(1.0).extend(steer.z) * fastest;
     let demand = ((wanted - spin.rate) / full_step).clamp(Vec3::NEG_ONE, Vec3::ONE);
     spin.rate += demand * full_step;
-    body.rotation =
-        (body.rotation * Quat::from_vec4((spin.rate * DT / 2.0).extend(1.0))).normalize();
     demand
 }
 

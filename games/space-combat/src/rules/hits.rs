@@ -1,9 +1,9 @@
-//! What shots and ships run into. Only the host decides this.
+//! What shots and ships run into. Only the host decides what harm that does.
 
 use std::collections::BTreeMap;
 
 use glam::Vec3;
-use muster::{EntityId, HostWorld, PlayerId, View, WorldError};
+use muster::{EntityId, HostWorld, PlayerId, View, World, WorldError};
 
 use super::damage::Blow;
 use super::flight::BOUNCE;
@@ -173,12 +173,9 @@ fn burn(
 }
 
 /// Bounces fighters off each other. Foes harm each other as they do; team-mates only bounce.
-pub(super) fn collide_ships(
-    host: &mut HostWorld,
-    content: &Content,
-) -> Result<Vec<Blow>, WorldError> {
-    let mut ships = contacts(&host.view());
-    ships.retain(|ship| ship.hull.pilot.is_some());
+pub(super) fn collide_ships(world: &mut World, content: &Content) -> Result<Vec<Blow>, WorldError> {
+    let mut ships = contacts(&world.view());
+    ships.retain(|ship| ship.hull.pilot.is_some() && world.simulates(ship.id));
     let mut blows = Vec::new();
     for second in 1..ships.len() {
         let (earlier, later) = ships.split_at_mut(second);
@@ -199,7 +196,7 @@ pub(super) fn collide_ships(
             for (ship, away) in [(a, -apart), (&mut *b, apart)] {
                 ship.body.position += away * overlap / 2.0;
                 ship.body.velocity += away * impact * (1.0 + BOUNCE);
-                host.set(ship.id, ship.body)?;
+                world.set(ship.id, ship.body)?;
             }
         }
     }

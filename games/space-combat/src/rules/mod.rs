@@ -18,7 +18,9 @@ mod state;
 use std::sync::LazyLock;
 
 use muster::discovery::Listing;
-use muster::{Audience, EntityId, Host, Protocol, Replicate, Sharing, Tick, World, WorldError};
+use muster::{
+    Audience, EntityId, Host, Interest, Protocol, Replicate, Sharing, Tick, World, WorldError,
+};
 
 pub use bot::Mind;
 pub use contact::{Contact, contacts, parts};
@@ -40,6 +42,10 @@ pub const TICK_RATE: u32 = 30;
 
 /// Seconds in a tick.
 const DT: f32 = 1.0 / TICK_RATE as f32;
+
+/// A guest predicts the ships within so many metres of its own: those that it could reach before
+/// the host's word arrives. Further ones are drawn as they really flew, which is better to aim at.
+const COLLISION_RANGE: f32 = 60.0;
 
 /// The whole ticks in `seconds`, and at least one.
 pub fn ticks(seconds: f32) -> u64 {
@@ -75,11 +81,13 @@ pub fn protocol() -> Protocol {
         .component::<Score>()
         .component::<Respawn>()
         .component::<Obituary>()
-        .component::<Hull>()
+        .interest(Interest::by(|body: &Body| body.position.into()))
+        .component_with::<Hull>(Sharing::new().predicted_within(COLLISION_RANGE))
         .component::<Body>()
         .component::<Health>()
         .component_with::<Drive>(Sharing::new().max_rate(8.0))
-        .component_with::<Spin>(owner)
+        // Only those who predict a ship use its spin, and they are sent every change.
+        .component_with::<Spin>(Sharing::new().max_rate(1.0))
         .component_with::<Selector>(owner)
         .component::<Thruster>()
         .component::<Gun>()
@@ -100,7 +108,8 @@ pub fn is_compatible(listing: &Listing) -> bool {
     Some(listing.protocol_hash) == *HASH
 }
 
-/// Runs one tick: the whole match on the host, and the player's own ship and shots on a guest.
+/// Runs one tick: the whole match on the host. A guest runs its player's own ship and shots, and
+/// the ships that it may collide with.
 pub fn run(
     tick: &mut Tick<'_>,
     content: &Content,
@@ -132,7 +141,6 @@ fn officiate(
     }
     if stage == Stage::Fight {
         let mut blows = crashes;
-        blows.extend(hits::collide_ships(host, content)?);
         blows.extend(hits::strike(host, content));
         for blow in blows {
             damage::deal(host, content, blow)?;
@@ -145,6 +153,8 @@ fn officiate(
 
 fn players_orders(world: &World) -> Vec<(EntityId, Controls)> {
     let ships = world.simulated::<Hull>().into_iter();
+    // Only a ship's owner and the host are sent its selector, and only they have its input.
+    let ships = ships.filter(|&(ship, _)| world.get::<Selector>(ship).is_some());
     ships
         .filter_map(|(ship, _)| Some((ship, world.input(world.owner(ship)?))))
         .collect()
@@ -169,6 +179,11 @@ fn simulate(
         .is_some_and(|round| round.stage == Stage::Fight);
     let obstacles = flight::obstacles(&world.view(), content);
     let mut aftermath = Aftermath::default();
+    for (ship, hull) in world.simulated::<Hull>() {
+        if hull.pilot.is_some() && orders.iter().all(|&(ordered, _)| ordered != ship) {
+            flight::carry_on(world, content, &obstacles, ship)?;
+        }
+    }
     for (ship, controls) in orders {
         let controls = if fighting {
             controls
@@ -181,6 +196,9 @@ fn simulate(
         aftermath
             .launches
             .extend(guns::operate(world, content, ship, &controls)?);
+    }
+    if fighting {
+        (aftermath.crashes).extend(hits::collide_ships(world, content)?);
     }
     Ok(aftermath)
 }

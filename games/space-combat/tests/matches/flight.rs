@@ -306,6 +306,25 @@ fn foes_that_collide_both_take_damage() {
 }
 
 #[test]
+fn a_guest_bounces_off_a_ship_before_the_host_has_heard() {
+    let mut duel = duel_at("Dart", 40.0);
+    let [ada, bo] = [ADA, BO].map(|member| duel.truth(member).unwrap());
+    let towards = (ada.body.position - bo.body.position).normalize();
+    duel.members[BO].controls().drift = true;
+    duel.run(0.5);
+    duel.stage(bo.id, |body: &mut Body| body.velocity = towards * 20.0);
+    duel.run(0.5);
+    let speed = |ship: Option<Contact>| ship.unwrap().body.velocity.dot(towards);
+    assert!(speed(duel.members[BO].ship()) > 19.0);
+    duel.until("Bo feels the bump", |it| {
+        speed(it.members[BO].ship()) < 19.0
+    });
+    assert!(speed(duel.truth(BO)) > 19.0);
+    duel.run(0.2);
+    assert!(speed(duel.truth(BO)) < 19.0);
+}
+
+#[test]
 fn a_guest_predicts_its_own_flight_and_fire_without_corrections() {
     let mut duel = Match::duel(["Dart", "Dart"]);
     duel.members[BO].controls().steer = Controls::axes(Vec3::X * 0.5);

@@ -65,7 +65,9 @@ impl Fault {
     }
 
     fn targets_host(self) -> bool {
-        use Fault::{GamePause, HostCrash, HostLeave, HostRestart, LevelChange, Record, Reopen, Save};
+        use Fault::{
+            GamePause, HostCrash, HostLeave, HostRestart, LevelChange, Record, Reopen, Save,
+        };
         matches!(
             self,
             HostCrash | HostLeave | HostRestart | Save | Reopen | Record | LevelChange | GamePause

@@ -117,7 +117,12 @@ impl Hosting {
         self.world = world;
     }
 
-    fn direct(&mut self, host: &mut Host<'_>, flashes: &mut Vec<Flash>, context: &mut Context) -> Result<Writes, WorldError> {
+    fn direct(
+        &mut self,
+        host: &mut Host<'_>,
+        flashes: &mut Vec<Flash>,
+        context: &mut Context,
+    ) -> Result<Writes, WorldError> {
         (self.viewpoints).retain(|&player, _| host.roster().get(player).is_some());
         let (tick, pace) = (host.tick(), context.recipe.pace * f64::from(host.dt()));
         let operations = (2.0 * pace * context.rng.f64() + context.rng.f64()) as usize;

@@ -156,13 +156,13 @@ impl Member {
                 .err()
                 .map(|it| it.during(status).by(self.identity).at(context.now));
         }
+        let known = (&context.value_log, &context.recipe);
         // A host's changes are reported when it sends the world.
         let is_fresh = |it: &Hosting| has_ticked && it.world.tick() == self.session.latest().tick();
         if status != Status::Closed && self.hosting.as_ref().is_none_or(is_fresh) {
-            let known = (&context.value_log, &context.recipe);
             (self.view_checker).watch(&mut self.session, known, context.now)?;
         }
-        (self.effects).read(&mut self.session, self.identity, &context.value_log)
+        (self.effects).read(&mut self.session, self.identity, known)
     }
 
     /// A host counts the time of a pause, and ends it once the storm is over.

@@ -8,7 +8,8 @@ use muster::{Audience, Budget, Interest, Prediction, Protocol, Settings, Sharing
 use super::check::Fact;
 use super::faults::Fault;
 use super::game::{
-    Aim, Badge, Cargo, Echo, Flash, Fuse, Gauge, Glide, Note, Pad, Papers, Pawn, Place, Plot, Score, Tag,
+    Aim, Badge, Cargo, Echo, Flash, Fuse, Gauge, Glide, Note, Pad, Papers, Pawn, Place, Plot,
+    Score, Tag,
 };
 
 /// The library's own `seat_hold`.

@@ -9,7 +9,9 @@ use muster::{PlayerId, Protocol, Session, Status};
 use muster_sim::{Machine, Network};
 
 use super::admission::{Admission, Pass, Policy};
-use super::check::{Checked, History, Identity, Messages, Promise, RaisedEffects, ValueLog, Violation, sample};
+use super::check::{
+    Checked, History, Identity, Messages, Promise, RaisedEffects, ValueLog, Violation, sample,
+};
 use super::forgery::Stranger;
 use super::game::Process;
 use super::member::{LocalName, Member, Profile};

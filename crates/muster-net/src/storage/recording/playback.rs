@@ -10,8 +10,8 @@ use muster_proto::__private::file_error;
 use muster_proto::__private::storage::{RecordingSource, Replay};
 
 use crate::{
-    Change, EntityId, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster, TickNumber,
-    View,
+    Change, EntityId, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster,
+    TickNumber, View,
 };
 
 const MAX_SPEED: f64 = 64.0;

@@ -70,7 +70,12 @@ impl StateHeader {
     ) -> Result<Self, Malformed> {
         let (stream, missing, short, relative) = match bits.bit() {
             true => (StreamId::VIEW, 0, false, true),
-            false => (StreamId(bits.number()), bits.number(), bits.bit(), bits.bit()),
+            false => (
+                StreamId(bits.number()),
+                bits.number(),
+                bits.bit(),
+                bits.bit(),
+            ),
         };
         let newest = newest(stream);
         let (tick, baseline) = if relative {

@@ -63,6 +63,9 @@ pub(super) struct GuestClock {
     late: u8,
     /// The mean length of a frame, in ticks.
     frame: f64,
+    /// The mean ticks from the first to the last of those that arrive in one frame. It is above
+    /// the frame's length when the host's frames are longer than the guest's.
+    burst: f64,
     /// How late a tick is read now and then, as when Wi-Fi stops to scan.
     hold: RecurringPeak,
     /// How far the input clock should be ahead of the newest state, in ticks.
@@ -110,6 +113,7 @@ impl GuestClock {
             self.spread += (error.abs() - self.spread) * GAIN;
             // Ticks that were held back arrive together, which sets them apart from a slow host's.
             let held = (arrivals.newest.since(arrivals.first) as f64).min(self.stall_ticks());
+            self.burst += (held - self.burst) * GAIN;
             self.hold.observe(held, arrivals.when);
         }
     }
@@ -119,7 +123,8 @@ impl GuestClock {
         // Room for one lost packet, or for two when losses are common.
         let loss_margin = |loss: f64| (loss * 200.0).min(1.0) + (loss * 20.0 - 1.0).clamp(0.0, 1.0);
         let gaps = registry.longest_send_gap() as f64
-            + registry.send_interval() as f64 * loss_margin(self.loss);
+            + registry.send_interval() as f64 * loss_margin(self.loss)
+            + (self.burst - self.frame).max(0.0);
         // A frame samples all its ticks at its end, so the first of them has waited.
         let margin = self.ticks(2 * link.jitter) + self.spread + (self.frame - 1.0).max(0.0);
         let precaution = (self.hold.value().min(self.ticks(MAX_MARGIN)) - margin - 1.0).max(0.0);
@@ -165,7 +170,10 @@ impl GuestClock {
             }
         };
         // Late input is worse than a skipped tick, so that clock jumps when it is well behind.
-        let (needed, limit) = (target.input - precaution, self.input_limit(registry, newest));
+        let (needed, limit) = (
+            target.input - precaution,
+            self.input_limit(registry, newest),
+        );
         let input = match sampled {
             None => target.input,
             Some(_) if needed - old.input > 1.5 => needed,
@@ -203,7 +211,8 @@ impl GuestClock {
 
     /// If the host falls silent after `newest`, input stops here: a second beyond the usual lead.
     fn input_limit(&self, registry: &Registry, newest: TickNumber) -> TickNumber {
-        newest + (self.usual_lead as u64 + self.rate.ceil() as u64).min(2 * registry.horizon() - 2)
+        let usual = self.usual_lead.ceil() as u64 + registry.send_interval();
+        newest + (usual + self.rate.ceil() as u64).min(2 * registry.horizon() - 2)
     }
 
     /// The tick that input is due for.

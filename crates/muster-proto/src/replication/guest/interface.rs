@@ -26,7 +26,10 @@ impl PayloadReader for ReplicationGuest {
         let has_trailers = self.world().registry.has_trailers();
         let trailer_tick = if has_trailers && !bits.bit() {
             let newest = self.streams.view().progress().newest();
-            Some(read_lone_tick(newest.ok_or(Malformed("a trailer before any state"))?, bits))
+            Some(read_lone_tick(
+                newest.ok_or(Malformed("a trailer before any state"))?,
+                bits,
+            ))
         } else {
             let (header, is_new) = self.streams.apply_packet(arrival.after_loss, bits)?;
             if is_new {
@@ -41,7 +44,9 @@ impl PayloadReader for ReplicationGuest {
         };
         // The state has been applied, so the packet must be acknowledged whatever follows it.
         let registry = &self.streams.view().world().registry;
-        if let Some(Err(error)) = trailer_tick.map(|it| self.prediction.read_trailer(registry, it, bits)) {
+        if let Some(Err(error)) =
+            trailer_tick.map(|it| self.prediction.read_trailer(registry, it, bits))
+        {
             tracing::debug!("dropped a trailer: {error}");
         }
         self.owes_ack = true;

@@ -163,7 +163,8 @@ impl<'a> SendContext<'a> {
         if !self.flags.per_viewer.contains(slot) {
             return viewer.common_audiences();
         }
-        let common = viewer.common_audiences() | AudienceMask::PREDICTORS.when(viewer.predicts(slot));
+        let common =
+            viewer.common_audiences() | AudienceMask::PREDICTORS.when(viewer.predicts(slot));
         if let Some(owner) = self.flags.sole_audience(slot) {
             let owns =
                 viewer.players().contains(&owner) && viewer.withheld(slot) == AudienceMask::NONE;

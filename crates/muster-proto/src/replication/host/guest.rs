@@ -90,7 +90,13 @@ impl RemoteGuest {
 
     /// Gives the world its players' input for the open tick, and what they predict.
     #[inline]
-    pub fn deliver(&mut self, world: &mut World, link: &LinkStats, rate: f64, max_rewind: Duration) {
+    pub fn deliver(
+        &mut self,
+        world: &mut World,
+        link: &LinkStats,
+        rate: f64,
+        max_rewind: Duration,
+    ) {
         self.input.deliver(world, link, rate, max_rewind);
         let Some(switches) = self.view.as_mut().and_then(ReplicationState::take_switches) else {
             return;
@@ -199,7 +205,12 @@ impl RemoteGuest {
     }
 
     /// Sends other players' input between two send ticks, unless bandwidth is scarce.
-    fn relay_at_once(&mut self, link: &mut SyncLink, cx: &SendContext<'_>, worker: &mut SendWorker) {
+    fn relay_at_once(
+        &mut self,
+        link: &mut SyncLink,
+        cx: &SendContext<'_>,
+        worker: &mut SendWorker,
+    ) {
         let is_free = |view: &ReplicationState| !view.is_short() && !view.sync().is_paused();
         if self.share.is_none() && self.view.as_ref().is_some_and(is_free) {
             let budget = link.budget(PAYLOAD_BYTES, cx.plan.now);
@@ -209,7 +220,12 @@ impl RemoteGuest {
     }
 
     /// Gives the worker a trailer, and says whether it is worth a packet of its own.
-    fn write_trailer(&mut self, cx: &SendContext<'_>, worker: &mut SendWorker, bytes: usize) -> bool {
+    fn write_trailer(
+        &mut self,
+        cx: &SendContext<'_>,
+        worker: &mut SendWorker,
+        bytes: usize,
+    ) -> bool {
         let players = (self.view.as_ref()).map_or(&[][..], ReplicationState::predicted_owners);
         (self.trailer.get_or_insert_default()).write(cx, players, bytes, worker.trailer())
     }
@@ -335,12 +351,14 @@ impl RemoteGuest {
         let Some(view) = &mut self.view else {
             return false;
         };
+        // The effects since the last send may be older than a guest who has only just loaded.
+        let was_present = view.sync().has_begun();
         view.update(cx, Some(self.viewer), worker.delta());
         view.update_predicted(cx, worker.for_update(), self.predicts);
         if view.sync().is_paused() {
             return false;
         }
-        for effect in cx.effects.iter().filter(|_| view.sync().has_begun()) {
+        for effect in cx.effects.iter().filter(|_| was_present) {
             let (relevancy, earlier) = (view.relevancy(), cx.plan.last_send);
             if relevancy.has_witnessed(&cx.interest(), worker.delta(), earlier, effect) {
                 (self.trailer.get_or_insert_default()).push(effect.occurrence.clone());

@@ -195,17 +195,30 @@ impl LocalView {
     /// Brings the view up to the open tick, and logs the differences if the game reads them.
     pub fn update(&mut self, cx: &InterestContext<'_>, delta: &mut RelevancyDelta) {
         let (world, last) = (cx.world, std::mem::replace(&mut self.tick, cx.world.now));
+        let (revealed, viewer) = (
+            self.revealed.get_or_insert_default(),
+            self.relevancy.viewer(),
+        );
+        revealed.despawned.clear();
+        for (block, mask) in cx.dirty.vacated.shared(self.relevancy.slots()) {
+            revealed.despawned.add(block, mask);
+            // The update forgets what was withheld from a shared machine, so such an entity goes now.
+            (block.slots(if viewer.is_shared() { mask } else { 0 }))
+                .filter(|&slot| viewer.withheld(slot) != AudienceMask::NONE)
+                .for_each(|slot| revealed.despawned.remove(slot));
+        }
+        let is_first = !self.relevancy.has_started();
         self.relevancy.update(cx, Some(ViewerId::LOCAL), delta);
-        let revealed = self.revealed.get_or_insert_default();
         revealed.tick = self.tick;
         revealed.slots.clear();
-        revealed.despawned.clear();
-        for (block, mask) in delta.left.shared(&cx.dirty.vacated) {
-            revealed.despawned.add(block, mask);
-        }
+        revealed.entered.clear();
         if let Viewer::Players(_) = self.relevancy.viewer() {
             revealed.slots.extend(&delta.entered);
             revealed.slots.extend(&delta.audiences_changed);
+            // A new set takes in much that was on the screen already, which must not flicker.
+            if !is_first {
+                revealed.entered.extend(&delta.entered);
+            }
         }
         let carried_over = std::mem::take(&mut self.carried_over);
         if !self.log.is_watched() {

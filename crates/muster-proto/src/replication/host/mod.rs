@@ -146,7 +146,8 @@ impl ReplicationHost {
         (self.index).update(world, self.publisher.last_tick(), viewpoints, threads);
         world.show_open_tick();
 
-        let relays = world.registry.shares_input() && !self.publisher.flags().predictable.is_empty();
+        let relays =
+            world.registry.shares_input() && !self.publisher.flags().predictable.is_empty();
         if relays {
             self.relay.update(world, self.guests.input_buffers());
         }
@@ -187,7 +188,10 @@ impl ReplicationHost {
         is_paused: bool,
         links: &[Option<SyncLink>],
     ) -> Result<(), WorldError> {
-        let (rate, interval) = (self.world.ticks_per_second(), self.world.registry.send_interval());
+        let (rate, interval) = (
+            self.world.ticks_per_second(),
+            self.world.registry.send_interval(),
+        );
         let lead = self.guests.longest_lead(links, rate);
         let lead = lead.map(|lead| lead.min(MAX_NOTICE.as_secs_f64() * rate).ceil() as u64);
         let notice = lead.map_or(u64::from(self.is_ticking()), |lead| lead + interval + 2);

@@ -81,7 +81,8 @@ impl TickSchedule {
     /// The time until the next tick, as a fraction of that from the last.
     pub fn fraction_left(&self) -> f64 {
         let (left, whole) = (self.due.since(self.now), self.due.since(self.last_due));
-        left.div_duration_f64(whole.max(Duration::from_nanos(1))).min(1.0)
+        left.div_duration_f64(whole.max(Duration::from_nanos(1)))
+            .min(1.0)
     }
 
     pub fn advance(&mut self, now: Time) {

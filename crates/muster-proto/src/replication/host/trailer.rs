@@ -48,7 +48,8 @@ impl TrailerWriter {
     }
 
     fn drop_until(&mut self, end: EffectSerial) {
-        self.effects.drain(..end.0.saturating_sub(self.oldest.0) as usize);
+        self.effects
+            .drain(..end.0.saturating_sub(self.oldest.0) as usize);
         (self.oldest, self.unsent) = (self.oldest.max(end), self.unsent.max(end));
     }
 
@@ -61,7 +62,10 @@ impl TrailerWriter {
         bytes: usize,
         out: &mut BitWriter,
     ) -> bool {
-        let (registry, limit) = (&cx.world.registry, bytes.saturating_mul(8).min(MAX_ENTITY_BITS));
+        let (registry, limit) = (
+            &cx.world.registry,
+            bytes.saturating_mul(8).min(MAX_ENTITY_BITS),
+        );
         let mut count = 0;
         if registry.has_effects {
             count += self.write_effects(cx, limit.min(ENOUGH_EFFECT_BITS), out);
@@ -88,7 +92,9 @@ impl TrailerWriter {
         let batch = EffectBatch {
             first: self.unsent,
             is_oldest: self.unsent == self.oldest,
-            effects: self.effects.range((self.unsent.0 - self.oldest.0) as usize..),
+            effects: self
+                .effects
+                .range((self.unsent.0 - self.oldest.0) as usize..),
             is_all: cx.plan.sends_views,
         };
         let count = batch.write(cx.tick, enough, out);

@@ -8,6 +8,6 @@ mod relevancy;
 mod spatial_index;
 mod viewpoints;
 
+pub(super) use predicted::{PredictedSet, Switch};
 pub(super) use relevancy::{InterestContext, RelevancyDelta, RelevancySet};
 pub(super) use spatial_index::{SpatialIndex, ViewerId};
-pub(super) use predicted::{PredictedSet, Switch};

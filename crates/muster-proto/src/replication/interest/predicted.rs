@@ -69,20 +69,30 @@ impl PredictedSet {
             if !stays {
                 relevancy.viewer_mut().set_predicted(id.slot, false);
                 let is_predicted = false;
-                switch(Switch { id, is_predicted, is_held });
+                switch(Switch {
+                    id,
+                    is_predicted,
+                    is_held,
+                });
             }
             stays
         });
         let first_new = self.members.len();
         for (block, mask) in (cx.flags.predictable.shared(relevancy.slots())).filter(|_| predicts) {
-            let slots = block.slots(mask).filter(|&it| !relevancy.viewer().predicts(it));
+            let slots = block
+                .slots(mask)
+                .filter(|&it| !relevancy.viewer().predicts(it));
             let ids = slots.map(|slot| world.store.entries[slot.index()].id);
             (self.members).extend(ids.filter(|&id| is_near(id, 1.0) && may_join(relevancy, id)));
         }
         for &id in &self.members[first_new..] {
             relevancy.viewer_mut().set_predicted(id.slot, true);
             let (is_predicted, is_held) = (true, !delta.entered.contains(id.slot));
-            switch(Switch { id, is_predicted, is_held });
+            switch(Switch {
+                id,
+                is_predicted,
+                is_held,
+            });
         }
         self.owners.clear();
         let rows = self.members.iter().filter_map(|&id| world.store.live(id));

@@ -132,11 +132,12 @@ impl RelevancySet {
     ) -> bool {
         let (id, witnesses) = (effect.occurrence.entity, &effect.witnesses);
         let is_alive = cx.world.store.live(id).is_some();
+        // An entity that came and went between two updates was never in the set.
+        let was_brief = !is_alive && witnesses.spawned_at > earlier;
         let is_held = match is_alive {
             true => self.relevant.contains(id.slot),
-            false => delta.left.contains(id.slot) && witnesses.spawned_at <= earlier,
+            false => !was_brief && delta.left.contains(id.slot),
         };
-        // An entity that came and went between two updates was never in the set.
         let is_near = |nth, player| {
             (witnesses.place.zip(cx.index.radii())).is_none_or(|((place, owner), radii)| {
                 owner == Some(player)
@@ -145,7 +146,7 @@ impl RelevancySet {
         };
         let saw = |(nth, player)| {
             (witnesses.admitted.as_ref()).is_none_or(|admitted| admitted.contains(&player))
-                && (is_held || !is_alive && is_near(nth, player))
+                && (is_held || was_brief && is_near(nth, player))
         };
         matches!(self.viewer, Viewer::Omniscient)
             || self.viewer.players().iter().copied().enumerate().any(saw)

@@ -97,7 +97,8 @@ impl InputHistory {
             let at = |tick| own.frames.iter().rev().find(|frame| frame.tick <= tick);
             let player = world.players.entry(own.player).or_default();
             player.input_in_time = at(world.now).is_some_and(|frame| frame.tick == world.now);
-            let mut taken = at(world.now - 1).map_or_else(Default::default, |it| it.lanes[..].into());
+            let mut taken =
+                at(world.now - 1).map_or_else(Default::default, |it| it.lanes[..].into());
             match at(world.now) {
                 Some(frame) => frame.take(input, &mut taken, &mut player.input),
                 None => player.input.clear(),

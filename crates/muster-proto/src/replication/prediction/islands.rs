@@ -80,8 +80,13 @@ pub(super) fn unaffected(
 ) -> BTreeSet<EntityId> {
     let predicted = (world.overlay.entries.iter()).filter(|entry| entry.history.len() > 0);
     let differing = BTreeSet::from_iter(differing.iter().copied());
-    let ids: BTreeSet<_> = predicted.map(|entry| entry.id).chain(differing.clone()).collect();
-    let bodies = ids.into_iter().filter_map(|id| Body::of(world, id, checked));
+    let ids: BTreeSet<_> = predicted
+        .map(|entry| entry.id)
+        .chain(differing.clone())
+        .collect();
+    let bodies = ids
+        .into_iter()
+        .filter_map(|id| Body::of(world, id, checked));
     let (mut affected, mut rest): (Vec<_>, Vec<_>) = bodies.partition(|body| {
         differing.contains(&body.id) || body.owner.is_some_and(|it| misguessed.contains(&it))
     });

@@ -52,6 +52,9 @@ fn sort_by_distance(world: &World, tick: TickNumber, own: &[EntityId], others: &
         let nearest = own.iter().map(squared).fold(f32::MAX, f32::min).sqrt();
         let is_new = world.overlay.get(id).is_none();
         // Floats that are not negative sort as their bits do.
-        ((nearest * if is_new { 1.0 } else { HEAD_START }).to_bits(), is_new)
+        (
+            (nearest * if is_new { 1.0 } else { HEAD_START }).to_bits(),
+            is_new,
+        )
     });
 }

@@ -196,7 +196,13 @@ impl ClientPrediction {
     }
 
     /// As [`PredictionRollback::fade_reparenting`].
-    pub fn fade_reparenting(&mut self, world: &World, id: EntityId, tick: TickNumber, now: Instant) {
+    pub fn fade_reparenting(
+        &mut self,
+        world: &World,
+        id: EntityId,
+        tick: TickNumber,
+        now: Instant,
+    ) {
         self.rollback.fade_reparenting(world, id, tick, now);
     }
 }
@@ -286,7 +292,10 @@ impl ClientPrediction {
         let mut replays = has_predicted(world);
         if must_roll_back || !self.mismatch.is_empty() {
             if must_roll_back || self.budget.as_ref().is_none_or(ReplayBudget::allows_replay) {
-                replays |= self.members.iter().any(|&id| world.overlay.get(id).is_none());
+                replays |= self
+                    .members
+                    .iter()
+                    .any(|&id| world.overlay.get(id).is_none());
                 self.mismatch.is_general |= must_roll_back || ticks.run < ticks.sampled;
                 self.roll_back(world, ticks);
                 (ticks.run, ticks.rolled_back) = (ticks.checked, true);

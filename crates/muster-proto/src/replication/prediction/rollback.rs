@@ -7,10 +7,10 @@ use super::instant::Instant;
 use super::misprediction::note_if_vanished;
 use crate::base::ids::{EntityId, TickNumber};
 use crate::world::World;
-use crate::world::fractional_tick::FractionalTick;
+use crate::world::fractional_tick::{FractionalTick, MOMENT};
 use crate::world::history::Stamp;
 use crate::world::store::Store;
-use crate::world::view::fade::Fades;
+use crate::world::view::fade::{Fades, is_same_parent};
 
 #[derive(Debug)]
 pub(super) struct PredictionRollback {
@@ -75,7 +75,10 @@ impl PredictionRollback {
             world.overlay.forget(id.slot);
             note_if_vanished(world, id);
         }
-        for &id in members.iter().filter(|id| !world.predicted.frozen.contains(id)) {
+        for &id in members
+            .iter()
+            .filter(|id| !world.predicted.frozen.contains(id))
+        {
             if let Some(row) = world.store.get(id).and_then(|entry| entry.history.at(tick)) {
                 let (stamp, blobs) = (Stamp::new(tick, row.archetype()), row.blobs.clone());
                 (world.overlay.create(id).history).put(stamp, row.lanes, blobs, tick);
@@ -114,48 +117,81 @@ impl PredictionRollback {
             predicted: before.predicted.or(Some(ahead)),
             ..before
         };
-        let (old, new) = (before.view(world, &self.discarded), after.view(world, &world.overlay));
+        let (old, new) = (
+            before.view(world, &self.discarded),
+            after.view(world, &world.overlay),
+        );
         let was_ahead = |id| before.predicted.is_some() && self.discarded.get(id).is_some();
         let is_kept = |id| before.predicted.is_some() && self.kept.contains(&id);
-        // These come last, because they build on their parents' fades.
-        let mut reparented = Vec::new();
-        for entry in world.overlay.entries.iter().filter(|it| it.history.len() > 0) {
+        let (mut corrected, mut shifted, mut reparented) = (Vec::new(), Vec::new(), Vec::new());
+        let dropped = self.discarded.living().map(|it| it.0);
+        shifted.extend(dropped.filter(|&id| was_ahead(id) && world.overlay.get(id).is_none()));
+        for entry in world
+            .overlay
+            .entries
+            .iter()
+            .filter(|it| it.history.len() > 0)
+        {
             let (id, history) = (entry.id, &entry.history);
-            let wrong = self.discarded.live(id).zip(reached);
-            match wrong.filter(|_| was_ahead(id)) {
+            match self
+                .discarded
+                .live(id)
+                .zip(reached)
+                .filter(|_| was_ahead(id))
+            {
                 Some((wrong, tick)) => {
                     let right = history.at(tick).or(history.get(history.len() - 1));
-                    if right.is_some_and(|right| !self.fades.correct(world, id, wrong, right)) {
-                        reparented.push(id);
-                    }
+                    corrected.extend(right.map(|right| (id, [wrong, right])));
                 }
                 None if was_ahead(id) || is_kept(id) => {}
-                None if old.parent(id) != new.parent(id) => reparented.push(id),
-                None => self.fades.shift(id, old, new, gap),
+                None => shifted.push(id),
             }
         }
-        for (id, _) in self.discarded.living().filter(|it| was_ahead(it.0)) {
-            match world.overlay.get(id) {
-                Some(_) => {}
-                None if old.parent(id) != new.parent(id) => reparented.push(id),
-                None => self.fades.shift(id, old, new, gap),
-            }
+        let mut keeps_parent = |id, [old, new]: [_; 2]| {
+            reparented.extend((!is_same_parent(old, new)).then_some(id));
+            is_same_parent(old, new)
+        };
+        corrected
+            .retain(|&(id, rows)| keeps_parent(id, rows.map(|row| world.archetypes.parent(row))));
+        shifted.retain(|&id| keeps_parent(id, [old, new].map(|view| view.parent(id))));
+        let earlier = (!reparented.is_empty()).then(|| self.fades.clone());
+        for (id, [wrong, right]) in corrected {
+            self.fades.correct(world, id, wrong, right);
         }
+        (shifted.into_iter()).for_each(|id| self.fades.shift(id, old, new, gap));
+        // These come last, because they build on their new parents' fades.
         reparented.sort_by_key(|&id| new.depth(id));
-        (reparented.into_iter()).for_each(|id| self.fades.shift(id, old, new, gap));
+        // After a long frame, the new predictions begin later than the instant that it drew.
+        let first = world.predicted.checked.0 as f64;
+        let wait = after
+            .predicted
+            .map_or(0.0, |time| first + MOMENT - time.ticks())
+            .max(0.0);
+        let views = [(before, &self.discarded), (after, &world.overlay)]
+            .map(|(it, predictions)| it.at(it.drawn.ticks() + wait).view(world, predictions));
+        for id in reparented {
+            self.fades.reparent(id, views, earlier.as_ref(), gap);
+        }
     }
 
     /// Fades the change of parent at `tick` of an entity that is not predicted, which the view has
     /// just passed on its way to `now`. One of the parents may be on the other timeline.
-    pub fn fade_reparenting(&mut self, world: &World, id: EntityId, tick: TickNumber, now: Instant) {
-        /// A share of a tick in which nothing moves visibly.
-        const MOMENT: f64 = 1.0 / 1024.0;
+    pub fn fade_reparenting(
+        &mut self,
+        world: &World,
+        id: EntityId,
+        tick: TickNumber,
+        now: Instant,
+    ) {
         if let Some(gap) = now.gap().filter(|_| world.overlay.get(id).is_none()) {
-            let [old, new] = [MOMENT, 0.0].map(|early| {
+            let views = [MOMENT, 0.0].map(|early| {
                 let instant = now.at(tick.0 as f64 - early);
                 instant.view(world, &world.overlay)
             });
-            self.fades.shift(id, old, new, gap);
+            // If the row came late, the end of a prediction may have faded the change already.
+            if !self.fades.applies_in(&views[1], id) {
+                self.fades.reparent(id, views, None, gap);
+            }
         }
     }
 }

@@ -92,7 +92,10 @@ fn share_input(input: Option<&mut InputType>, protocol: &Protocol) -> Result {
         let named: Vec<_> = fields.filter(|it| is_named(it.1)).collect();
         let path = format!("{}.{name}", input.info.name);
         if named.is_empty() {
-            return unsuitable(path, "is given to `decay_input`, but there is no such field");
+            return unsuitable(
+                path,
+                "is given to `decay_input`, but there is no such field",
+            );
         }
         if !named.iter().all(|it| can_decay(it.1)) {
             return unsuitable(path, "cannot decay; only held numbers can");

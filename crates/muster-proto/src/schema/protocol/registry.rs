@@ -163,7 +163,7 @@ impl Registry {
     /// The longest gap between two of an entity's rows, in ticks, that a view interpolates across.
     /// It also extrapolates no further than this.
     pub(crate) fn max_blend_gap(&self) -> u64 {
-        u64::from(self.tick_rate / 4).max(2 * self.send_interval)
+        u64::from(self.tick_rate / 4).max(2 * self.send_interval + 1)
     }
 
     /// The most ticks between two rows of a moving entity, when no packet is lost.

@@ -150,8 +150,10 @@ impl SavedWorld {
             let mut bits = BitReader::new(body_of(&self.bytes).ok()?.1);
             bits.skip(self.entities_at);
             let values = EntityTable::read_values(&self.catalog, &mut bits)?.components;
-            let pace = (values.iter()).find(|it| is_pace(&self.catalog.components[it.component]))?;
-            pace.value(&self.catalog).to_typed::<Pace>(&describe::<Pace>())
+            let pace =
+                (values.iter()).find(|it| is_pace(&self.catalog.components[it.component]))?;
+            pace.value(&self.catalog)
+                .to_typed::<Pace>(&describe::<Pace>())
         };
         pace().map_or(self.tick(), |pace| pace.game_tick(self.tick()))
     }

@@ -1,7 +1,7 @@
 //! Chooses the rows of one entity that a view shows, and reads its components from them.
 
 use super::fade::Fade;
-use super::interpolate::{Blend, Blending, Values, values_of};
+use super::interpolate::{Blend, Blending, Values, follow_rates, values_of};
 use super::sampled;
 use super::{OwnEntities, View};
 use crate::schema::lanes::LaneSource;
@@ -47,7 +47,10 @@ impl<'a> Timeline<'a> {
                     return Some(exact_at(FractionalTick::at(world.now)));
                 }
                 let ahead = participant.lead(entry.id) * participant.gap;
-                let history = world.store.published(entry.id.slot).unwrap_or(stored.history);
+                let history = world
+                    .store
+                    .published(entry.id.slot)
+                    .unwrap_or(stored.history);
                 Some(match ahead > 0.0 {
                     true => exact_at(FractionalTick::from_ticks(view.time.ticks() + ahead)),
                     false => Self { history, ..stored },
@@ -174,13 +177,24 @@ impl<'a> EntityView<'a> {
         let component = world.registry.component(id);
         let lanes = &self.row.lanes[part.at..][..part.lanes];
         let mut values = values_of(component, lanes, self.timeline.time);
-        if component.is_sampled && sampled::is_delayed(world, self.timeline, self.row, id) {
+        if component.is_sampled && sampled::is_delayed(world, self.timeline, id) {
             sampled::blend(world, self.timeline, self.row, id, &mut values);
         } else if let Some(blend) = &self.blend {
             blend.apply(world, self.timeline.history, id, &mut values);
         }
         if let Some(fade) = self.fade {
             fade.apply(component, id, &mut values);
+        }
+        values
+    }
+
+    /// The same, but a component with a `max_rate` is as far on as the rest of its entity.
+    pub(super) fn undelayed_values(&self, part: &Part) -> Values {
+        let (registry, mut values) = (&self.world.registry, self.values(part));
+        let component = registry.component(part.component);
+        if component.is_sampled && sampled::is_delayed(self.world, self.timeline, part.component) {
+            let seconds = component.interval as f64 / f64::from(registry.tick_rate());
+            follow_rates(component, seconds, &mut values);
         }
         values
     }

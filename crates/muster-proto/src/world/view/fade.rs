@@ -32,7 +32,7 @@ fn faded_fields(component: &Component) -> impl Iterator<Item = &Field> {
 }
 
 /// What is added to one entity's components.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Offset {
     components: Vec<(ComponentId, Values)>,
     /// The share of it that is left.
@@ -61,18 +61,24 @@ impl Offset {
     }
 
     /// Takes on the differences between each component's values before and after a discontinuity,
-    /// on top of what is left. False if that comes to nothing.
-    fn add(&mut self, world: &World, all: impl Iterator<Item = (ComponentId, [Values; 2])>) -> bool {
-        let difference = |(id, [mut shown, right]): (ComponentId, [Values; 2])| {
-            let component = world.registry.component(id);
-            self.apply(component, id, &mut shown);
-            let differs = |field: &Field| shown[field.range()] != right[field.range()];
-            let differs = faded_fields(component).any(differs);
-            subtract(component, &mut shown, &right);
-            differs.then_some((id, shown))
+    /// on top of what is left. If there are none, it fades on as it did, and this gives false.
+    fn add(&mut self, world: &World, all: Vec<(ComponentId, [Values; 2])>) -> bool {
+        let differs = |(id, [shown, right]): &(ComponentId, [Values; 2])| {
+            faded_fields(world.registry.component(*id))
+                .any(|it| shown[it.range()] != right[it.range()])
         };
-        (self.components, self.strength) = (all.filter_map(difference).collect(), 1.0);
-        !self.components.is_empty()
+        if !all.iter().any(differs) {
+            return false;
+        }
+        let difference = |mut ends: (ComponentId, [Values; 2])| {
+            let component = world.registry.component(ends.0);
+            self.apply(component, ends.0, &mut ends.1[0]);
+            let (id, [mut shown, right]) = Some(ends).filter(differs)?;
+            subtract(component, &mut shown, &right);
+            Some((id, shown))
+        };
+        (self.components, self.strength) = (all.into_iter().filter_map(difference).collect(), 1.0);
+        true
     }
 }
 
@@ -96,6 +102,11 @@ fn subtract(component: &Component, shown: &mut [f64], right: &[f64]) {
     }
 }
 
+/// A provisional parent stays the same one when it takes the host's id.
+pub(crate) fn is_same_parent(earlier: Option<EntityId>, later: Option<EntityId>) -> bool {
+    earlier == later || later.is_some() && earlier.is_some_and(EntityId::is_provisional)
+}
+
 /// What gives an entity's values their meaning. An offset holds only while this stays the same.
 #[derive(Clone, Copy, Debug, Default)]
 struct Basis {
@@ -111,18 +122,12 @@ impl Basis {
         }
     }
 
-    /// A provisional parent stays the same one when it takes the host's id.
-    fn has_parent_of(self, later: Self) -> bool {
-        self.parent == later.parent
-            || later.parent.is_some() && self.parent.is_some_and(EntityId::is_provisional)
-    }
-
     fn holds_for(self, later: Self) -> bool {
-        self.teleports == later.teleports && self.has_parent_of(later)
+        self.teleports == later.teleports && is_same_parent(self.parent, later.parent)
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Fade {
     basis: Basis,
     correction: Offset,
@@ -144,7 +149,7 @@ impl Fade {
 }
 
 /// The fades of all of a guest's entities.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Fades(FxHashMap<EntityId, Fade>);
 
 impl Fades {
@@ -156,6 +161,11 @@ impl Fades {
     /// The fade of an entity that is shown at `row`.
     pub(super) fn of(&self, world: &World, id: EntityId, row: Row<'_>) -> Option<&Fade> {
         (self.0.get(&id)).filter(|fade| fade.basis.holds_for(Basis::of(world, row)))
+    }
+
+    /// Whether an entity has a fade for the parent that it has in `view`.
+    pub fn applies_in(&self, view: &View<'_>, id: EntityId) -> bool {
+        (view.entity(id)).is_some_and(|entity| self.of(view.world, id, entity.row).is_some())
     }
 
     pub fn rename(&mut self, from: EntityId, to: EntityId) {
@@ -176,13 +186,10 @@ impl Fades {
         }
     }
 
-    /// Hides that an entity which was predicted as `wrong` is now predicted as `right`. False if
-    /// it has another parent there, which is a matter for [`shift`](Self::shift).
-    pub fn correct(&mut self, world: &World, id: EntityId, wrong: Row<'_>, right: Row<'_>) -> bool {
+    /// Hides that an entity which was predicted as `wrong` is now predicted as `right`, under the
+    /// same parent.
+    pub fn correct(&mut self, world: &World, id: EntityId, wrong: Row<'_>, right: Row<'_>) {
         let (old, new) = (Basis::of(world, wrong), Basis::of(world, right));
-        if !old.has_parent_of(new) {
-            return false;
-        }
         let mut fade = self.take(world, id, wrong);
         if right.is_live() && old.holds_for(new) {
             let ends = |id: ComponentId| {
@@ -193,59 +200,83 @@ impl Fades {
                 Some((id, [lanes(wrong)?, lanes(right)?].map(values)))
             };
             let parts = world.archetypes[right.archetype()].parts.iter();
-            (fade.correction).add(world, parts.filter_map(|part| ends(part.component)));
+            (fade.correction).add(
+                world,
+                parts.filter_map(|part| ends(part.component)).collect(),
+            );
             self.put(id, new, fade);
         }
-        true
     }
 
-    /// Hides that an entity has moved to another timeline or another parent. `before` and `after`
-    /// are the same instant as it was drawn and as it would be drawn now, both without fades. `gap`
-    /// is the ticks between the guest's timelines.
+    /// Hides that an entity has moved to another timeline. `before` and `after` are the same
+    /// instant as it was drawn and as it would be drawn now, both without fades. `gap` is the ticks
+    /// between the guest's timelines.
     pub fn shift(&mut self, id: EntityId, before: View<'_>, after: View<'_>, gap: f64) {
-        let (world, Some(old), Some(new)) = (after.world, before.entity(id), after.entity(id)) else {
+        if let Some((old, new)) = before.entity(id).zip(after.entity(id)) {
+            let (world, rows) = (after.world, [old.row, new.row]);
+            let fade = self.take(world, id, old.row);
+            self.put_shifted(
+                world,
+                (id, fade),
+                rows,
+                across_timelines(world, &old, &new, gap),
+                gap,
+            );
+        }
+    }
+
+    /// The same for an entity that has moved to another parent, and perhaps another timeline too.
+    /// `before` was drawn with the fades `earlier`, if those have changed since.
+    pub fn reparent(
+        &mut self,
+        id: EntityId,
+        [before, after]: [View<'_>; 2],
+        earlier: Option<&Self>,
+        gap: f64,
+    ) {
+        let Some((old, new)) = before.entity(id).zip(after.entity(id)) else {
             return;
         };
-        let (was, is) = (Basis::of(world, old.row), Basis::of(world, new.row));
-        let is_reparented = !was.has_parent_of(is);
-        let shifts = match is_reparented {
-            true => self.across_parents(id, before, after, &new),
-            false => across_timelines(world, &old, &new, gap),
+        let (world, fades) = (after.world, Some(&*self));
+        let before = View {
+            fades: earlier.or(fades),
+            ..before
         };
-        let mut fade = self.take(world, id, old.row);
-        if is_reparented {
-            // Those shifts are from what was drawn, the old offsets included.
-            fade = Fade::default();
-        }
-        if was.teleports == is.teleports && fade.shift.add(world, shifts.into_iter()) {
-            let components = fade.shift.components.iter();
-            let components = components.map(|it| world.registry.component(it.0));
-            let delay = components.filter(|it| it.is_sampled).map(|it| it.interval).max();
-            fade.shift_ticks = SHIFT_TIME * (gap + delay.unwrap_or(0) as f64).max(1.0);
-        }
-        if was.teleports == is.teleports {
-            self.put(id, is, fade);
-        }
-    }
-
-    /// For each component, the values under the new parent that would draw the entity where it was,
-    /// and those that it has.
-    fn across_parents(
-        &self,
-        id: EntityId,
-        before: View<'_>,
-        after: View<'_>,
-        new: &EntityView<'_>,
-    ) -> Vec<(ComponentId, [Values; 2])> {
-        let fades = Some(self);
-        let reparenting = Reparenting::find(id, View { fades, ..before }, View { fades, ..after });
-        let parts = after.world.archetypes[new.row.archetype()].parts.iter();
+        let reparenting = Reparenting::find(id, before, View { fades, ..after });
+        let parts = world.archetypes[new.row.archetype()].parts.iter();
         let ends = parts.filter_map(|part| {
             let right = new.values(part);
             let shown = reparenting.as_ref()?.carry(part.component, &right)?;
             Some((part.component, [shown, right]))
         });
-        ends.collect()
+        let ends = ends.collect();
+        // Those are from what was drawn, the old offsets included.
+        self.0.remove(&id);
+        self.put_shifted(world, (id, Fade::default()), [old.row, new.row], ends, gap);
+    }
+
+    fn put_shifted(
+        &mut self,
+        world: &World,
+        (id, mut fade): (EntityId, Fade),
+        rows: [Row<'_>; 2],
+        ends: Vec<(ComponentId, [Values; 2])>,
+        gap: f64,
+    ) {
+        let [was, is] = rows.map(|row| Basis::of(world, row));
+        if was.teleports != is.teleports {
+            return;
+        }
+        if fade.shift.add(world, ends) {
+            let components = fade.shift.components.iter();
+            let components = components.map(|it| world.registry.component(it.0));
+            let delay = components
+                .filter(|it| it.is_sampled)
+                .map(|it| it.interval)
+                .max();
+            fade.shift_ticks = SHIFT_TIME * (gap + delay.unwrap_or(0) as f64).max(1.0);
+        }
+        self.put(id, is, fade);
     }
 
     /// Lets the offsets fade for a frame, which took so much time and so many ticks.

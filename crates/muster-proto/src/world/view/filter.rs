@@ -10,6 +10,8 @@ use crate::world::viewer::Viewer;
 pub(crate) struct Revealed {
     pub tick: TickNumber,
     pub slots: SlotSet,
+    /// Those among them that were out of view before, and are left out until `tick`.
+    pub entered: SlotSet,
     /// Those that were visible until they were despawned at `tick`.
     pub despawned: SlotSet,
 }
@@ -22,13 +24,15 @@ pub(crate) struct ViewFilter<'a> {
 }
 
 impl ViewFilter<'_> {
-    /// Whether an entity is shown at `tick`. One that the last tick despawned lasts until then.
+    /// Whether an entity is shown at `tick`. One that the last tick despawned lasts until then,
+    /// and one that it brought into view waits until then.
     #[inline]
     pub fn shows(&self, entry: &StoreEntry, tick: TickNumber) -> bool {
-        let is_lingering = |it: &Revealed| {
-            tick < it.tick && it.despawned.contains(entry.id.slot) && entry.history.live().is_none()
-        };
-        self.visible.contains(entry.id.slot) || self.revealed.is_some_and(is_lingering)
+        let (slot, pending) = (entry.id.slot, self.revealed.filter(|it| tick < it.tick));
+        let is_lingering =
+            |it: &Revealed| it.despawned.contains(slot) && entry.history.live().is_none();
+        self.visible.contains(slot) && !pending.is_some_and(|it| it.entered.contains(slot))
+            || pending.is_some_and(is_lingering)
     }
 
     /// The tick at which an entity became visible, if that was the last tick. The host's view

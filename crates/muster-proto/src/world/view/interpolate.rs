@@ -33,7 +33,8 @@ pub(super) struct Blend<'a> {
     pub to: Row<'a>,
     /// The tick at which it reaches `to`.
     pub end: TickNumber,
-    /// How far along the path. It is above 1 when extrapolating.
+    /// How far along the path. It is above 1 when extrapolating. A path of no length follows the
+    /// fields' rates, and this is for how many ticks.
     pub share: f64,
     /// Whether the path starts where `from` had been extrapolated to at `start`.
     pub follows_trend: bool,
@@ -55,10 +56,19 @@ impl<'a> Blend<'a> {
         let has_curves = || !world.archetypes[row.archetype()].plan.curves.is_empty();
         let is_near = |a: Row<'_>, b: Row<'_>| b.tick().since(a.tick()) <= registry.max_blend_gap();
         let was_moving = || history.get(age + 1).is_none_or(|it| is_near(it, row));
+        let was_reparented = || {
+            history
+                .get(age + 1)
+                .is_some_and(|it| is_reparenting(world, it, row))
+        };
         let trend = || Self::trend(world, history, age, time, blending).filter(|_| !has_curves());
+        let onward = || trend().or_else(|| Self::by_rates(row, time).filter(|_| !has_curves()));
         let (Some(next), step) = (next, registry.send_interval()) else {
             let is_late = matches!(blending, Blending::Sent(newest) if row.tick() >= newest);
-            return (row.stamp.moves_on() || is_late && was_moving()).then(trend)?;
+            return match row.stamp.moves_on() || is_late && was_reparented() {
+                true => onward(),
+                false => (is_late && was_moving()).then(trend)?,
+            };
         };
         let (gap, mut follows_trend) = (next.tick().since(row.tick()), false);
         let start = match blending {
@@ -67,7 +77,7 @@ impl<'a> Blend<'a> {
             // It was extrapolated until the next row arrived, and goes on from where that led.
             _ if row.stamp.moves_on() && gap > 2 * step && !has_curves() => {
                 if time.tick < next.tick() - step {
-                    return trend();
+                    return onward();
                 }
                 follows_trend = true;
                 next.tick() - step
@@ -78,10 +88,12 @@ impl<'a> Blend<'a> {
             _ => next.tick() - step,
         };
         if !world.archetypes.is_continuous(row, next) {
-            // A new parent gives the values another meaning, so the old motion goes on until then.
-            let teleports = [row, next].map(|row| world.archetypes.teleports(row));
+            // The next row has no values, or ones of another meaning, so the old motion goes on.
             let is_moving = start == row.tick() || follows_trend;
-            return (next.is_live() && teleports[0] == teleports[1] && is_moving).then(trend)?;
+            return match next.is_live() {
+                true => (is_moving && is_reparenting(world, row, next)).then(onward)?,
+                false => (is_moving && (was_moving() || was_reparented())).then(onward)?,
+            };
         }
         let share = (time.ticks() - start.0 as f64) / next.tick().since(start) as f64;
         (share > 0.0 || follows_trend).then_some(Self {
@@ -109,10 +121,10 @@ impl<'a> Blend<'a> {
         };
         let ticks = to.tick().since(start);
         let furthest = match to.stamp.moves_on() {
-            true => world.registry.horizon(),
-            false => world.registry.max_blend_gap(),
+            true => f64::INFINITY,
+            false => (ticks + world.registry.max_blend_gap()) as f64,
         };
-        let elapsed = (time.ticks() - start.0 as f64).min((ticks + furthest) as f64);
+        let elapsed = (time.ticks() - start.0 as f64).min(furthest);
         world.archetypes.is_continuous(from, to).then_some(Self {
             from,
             start,
@@ -123,12 +135,32 @@ impl<'a> Blend<'a> {
         })
     }
 
+    /// Extrapolates a row that is known to move on, where no earlier row shows how.
+    fn by_rates(row: Row<'a>, time: FractionalTick) -> Option<Self> {
+        let ticks = time.ticks() - row.tick().0 as f64;
+        (ticks > 0.0).then(|| Self {
+            from: row,
+            start: row.tick(),
+            to: row,
+            end: row.tick(),
+            share: ticks,
+            follows_trend: false,
+        })
+    }
+
     /// Replaces those of a component's `values` that can be blended. The rows are from `history`.
     #[inline]
     pub fn apply(&self, world: &World, history: &History, id: ComponentId, values: &mut [f64]) {
         let (component, lanes_in) = (world.registry.component(id), |row| {
             world.archetypes.lanes(row, id)
         });
+        if self.start == self.end {
+            return follow_rates(
+                component,
+                self.share / f64::from(world.registry.tick_rate()),
+                values,
+            );
+        }
         let lanes = lanes_in(self.from).zip(lanes_in(self.to));
         let Some((from, to)) = lanes.filter(|(from, to)| from != to || self.follows_trend) else {
             return;
@@ -143,7 +175,11 @@ impl<'a> Blend<'a> {
         if self.follows_trend {
             self.follow_trend(world, history, id, &mut ends[0]);
         }
-        let since = if self.follows_trend { self.from.tick() } else { self.start };
+        let since = if self.follows_trend {
+            self.from.tick()
+        } else {
+            self.start
+        };
         let seconds = self.end.since(since) as f64 / f64::from(world.registry.tick_rate());
         if !has_jumped(component, &ends, seconds) {
             let blends = |field: &&Field| !(field.snap || field.tagged && retagged);
@@ -157,10 +193,20 @@ impl<'a> Blend<'a> {
     fn follow_trend(&self, world: &World, history: &History, id: ComponentId, values: &mut [f64]) {
         let (time, blending) = (FractionalTick::at(self.start), Blending::Sent(self.start));
         let age = history.age_at(self.from.tick());
-        if let Some(trend) = age.and_then(|age| Blend::trend(world, history, age, time, blending)) {
+        let trend = age.and_then(|age| Blend::trend(world, history, age, time, blending));
+        if let Some(trend) = trend.or_else(|| Blend::by_rates(self.from, time)) {
             trend.apply(world, history, id, values);
         }
     }
+}
+
+/// Whether two rows differ by a change of parent, and by no teleport.
+pub(super) fn is_reparenting(world: &World, from: Row<'_>, to: Row<'_>) -> bool {
+    let archetypes = &world.archetypes;
+    from.is_live()
+        && to.is_live()
+        && archetypes.teleports(from) == archetypes.teleports(to)
+        && archetypes.parent(from) != archetypes.parent(to)
 }
 
 /// Moves each field that has a `rate` on by so many `seconds` of it, or back.

@@ -8,12 +8,14 @@
 use std::array::from_fn;
 
 use super::View;
-use super::interpolate::{Values, quaternion};
-use crate::base::ids::{EntityId, TickNumber};
+use super::entity::EntityView;
+use super::interpolate::{Values, is_reparenting, quaternion};
+use crate::base::ids::EntityId;
 use crate::schema::layout::{Field, FieldKind};
 use crate::schema::protocol::ComponentId;
 use crate::schema::rotation::Quaternion;
 use crate::world::archetype::Part;
+use crate::world::fractional_tick::{FractionalTick, MOMENT};
 use crate::world::history::Row;
 use crate::world::{MAX_DEPTH, World};
 
@@ -23,6 +25,11 @@ type Point = [f64; 3];
 /// A field may move this many times as far over the change as in the step before, and still count
 /// as continuous.
 const STEP_MARGIN: f64 = 4.0;
+
+/// A way to read a component's floats and rotations.
+type Read = fn(&EntityView<'_>, &Part) -> Values;
+const AS_DRAWN: Read = |entity, part| entity.values(part);
+const UNDELAYED: Read = |entity, part| entity.undelayed_values(part);
 
 fn is_vector(field: &Field) -> bool {
     matches!(field.kind, FieldKind::Scaled(_) | FieldKind::Float) && !field.snap && !field.tagged
@@ -55,7 +62,12 @@ impl Space {
 
     /// That of the children of `parent`. With no anchor, parents make no difference. `None` if
     /// the view lacks the parent.
-    fn under(view: &View<'_>, parent: Option<EntityId>, anchor: Option<Anchor<'_>>) -> Option<Self> {
+    fn under(
+        view: &View<'_>,
+        parent: Option<EntityId>,
+        anchor: Option<Anchor<'_>>,
+        read: Read,
+    ) -> Option<Self> {
         let Some((anchor, id)) = anchor.zip(parent) else {
             return Some(Self::WORLD);
         };
@@ -63,7 +75,7 @@ impl Space {
         let lineage = std::iter::successors(parent, |&id| view.parent(id)).take(MAX_DEPTH);
         let steps = lineage.filter_map(|id| {
             let entity = view.entity(id)?;
-            let values = entity.values(entity.part(anchor.component)?);
+            let values = read(&entity, entity.part(anchor.component)?);
             let rotation = anchor.rotation.map(|it| quaternion(&values, it.at));
             Some(Self(
                 point(anchor.origin, &values),
@@ -92,8 +104,17 @@ pub(super) struct Reparenting<'a> {
     parents: [Option<EntityId>; 2],
     /// The instant as it was drawn, and as it is drawn now.
     drawn: [View<'a>; 2],
-    /// The host's world at two ticks under the old parent, and at the first under the new.
-    ticks: [View<'a>; 3],
+    /// Each change of parent in the host's rows on the way from the one to the other.
+    changes: Vec<Change<'a>>,
+}
+
+/// The host's rows as they are drawn round a change of parent.
+struct Change<'a> {
+    /// At the last row under the old parent.
+    earlier: View<'a>,
+    /// At the end of that row, and at the first under the new parent.
+    old: View<'a>,
+    new: View<'a>,
 }
 
 impl<'a> Reparenting<'a> {
@@ -101,27 +122,39 @@ impl<'a> Reparenting<'a> {
     pub fn find(id: EntityId, before: View<'a>, after: View<'a>) -> Option<Self> {
         let (world, history) = (after.world, &after.world.store.get(id)?.history);
         let parent = |row: Row<'_>| world.archetypes.parent(row);
-        let parents = [parent(before.entity(id)?.row), parent(after.entity(id)?.row)];
-        let mut pairs = history.rows().zip(history.rows().skip(1));
-        let age = pairs.position(|(new, old)| {
-            let (old, new) = (parent(old), parent(new));
-            old != new && (parents == [old, new] || parents == [new, old])
-        })?;
-        // Each tick is that of the row before the next, unless the entity rested since that row.
-        let before_tick = |tick: TickNumber| {
-            let is_moving = |row: &Row<'_>| {
-                row.stamp.moves_on() || tick.since(row.tick()) <= 2 * world.registry.longest_send_gap()
-            };
-            let row = history.at(tick - 1).filter(is_moving);
-            row.map_or(tick - world.registry.send_interval(), Row::tick)
+        let parents = [
+            parent(before.entity(id)?.row),
+            parent(after.entity(id)?.row),
+        ];
+        let at = |ticks: f64| View {
+            time: FractionalTick::from_ticks(ticks),
+            blend: after.blend,
+            ..View::at_tick(world, after.time.tick)
         };
-        let first = history.get(age)?.tick();
-        let ticks = [before_tick(before_tick(first)), before_tick(first), first];
-        Some(Self {
+        let oldest = before.time.tick.min(after.time.tick);
+        // Each live row with the tick at which it ends. The entity may have left view in between.
+        let ends = std::iter::once(None).chain(history.rows().map(|row| Some(row.tick())));
+        let spans = history.rows().zip(ends).filter(|(row, _)| row.is_live());
+        let spans: Vec<_> = spans.collect();
+        let pairs = spans.iter().skip(1).zip(&spans);
+        let changes = pairs
+            .filter_map(|(&(old, end), &(new, _))| Some((old, end?, new)))
+            .filter(|&(old, _, new)| is_reparenting(world, old, new))
+            .filter(|&(old, _, new)| [old, new].iter().any(|&it| parents.contains(&parent(it))))
+            .enumerate()
+            // If rows come late, the view may have passed even the newest change.
+            .take_while(|(nth, (.., new))| *nth == 0 || new.tick() >= oldest)
+            .map(|(_, (old, end, new))| Change {
+                earlier: at(old.tick().0 as f64),
+                old: at(end.0 as f64 - MOMENT),
+                new: at(new.tick().0 as f64),
+            });
+        let changes: Vec<_> = changes.collect();
+        (!changes.is_empty()).then_some(Self {
             id,
             parents,
             drawn: [before, after],
-            ticks: ticks.map(|tick| View::at_tick(world, tick)),
+            changes,
         })
     }
 
@@ -139,7 +172,8 @@ impl<'a> Reparenting<'a> {
             let Some(anchor) = self.best_reading(id, field) else {
                 continue;
             };
-            let [from, to] = [0, 1].map(|it| Space::under(&self.drawn[it], self.parents[it], anchor));
+            let [from, to] =
+                [0, 1].map(|it| Space::under(&self.drawn[it], self.parents[it], anchor, AS_DRAWN));
             let local = to?.to_local(from?.to_world(point(field, &shown)));
             for (lane, value) in field.range().zip(local) {
                 carried[lane] = (field.scale()).map_or(value, |it| (value - it.origin) / it.step);
@@ -150,44 +184,45 @@ impl<'a> Reparenting<'a> {
 
     /// The anchor, or the lack of one, with which a field is continuous in the host's rows.
     fn best_reading(&self, id: ComponentId, field: &Field) -> Option<Option<Anchor<'a>>> {
-        let place = |view: &View<'_>, anchor| {
-            let entity = view.entity(self.id)?;
-            let local = point(field, &entity.values(entity.part(id)?));
-            Some(Space::under(view, view.parent(self.id), anchor)?.to_world(local))
-        };
-        let [before, over] = [0, 1].map(|it| self.ticks[it + 1].time.tick.since(self.ticks[it].time.tick));
-        let stale = self.staleness(id, field).unwrap_or_default();
         let misfit = |anchor: Option<Anchor<'a>>| {
-            let [earlier, old, new] = self.ticks.each_ref().map(|view| place(view, anchor));
-            let (old, new) = old.zip(new)?;
-            let earlier = earlier.filter(|_| self.ticks[0].parent(self.id) == self.ticks[1].parent(self.id));
-            let step = distance(earlier.unwrap_or(old), old) * over as f64 / before.max(1) as f64;
-            // On boarding, an entity that stood still starts to move as its parent does.
-            let carried = self.parents.map(|parent| {
-                let [a, b] = [1, 2].map(|it| Space::under(&self.ticks[it], parent, anchor));
-                a.zip(b).map_or(0.0, |(a, b)| distance(a.0, b.0))
-            });
-            let rounding = [Some(field), anchor.map(|it| it.origin)].map(|it| it?.scale());
-            let rounding: f64 = rounding.iter().flatten().map(|it| it.step).sum();
-            let explained = STEP_MARGIN * (step + carried[0] + carried[1] + rounding + stale);
-            let moved = distance(old, new);
-            (moved <= explained + f64::from(f32::EPSILON)).then_some((moved, anchor))
+            let jumps = self
+                .changes
+                .iter()
+                .map(|it| self.jump(it, id, field, anchor));
+            Some((jumps.sum::<Option<f64>>()?, anchor))
         };
         let readings = std::iter::once(None).chain(self.anchors(field).map(Some));
-        let best = readings.filter_map(misfit).min_by(|a, b| a.0.total_cmp(&b.0));
+        let best = readings
+            .filter_map(misfit)
+            .min_by(|a, b| a.0.total_cmp(&b.0));
         Some(best?.1)
     }
 
-    /// How far a field with a `max_rate` may have moved since its last sample under the old parent.
-    fn staleness(&self, id: ComponentId, field: &Field) -> Option<f64> {
-        let (component, registry) = (self.world().registry.component(id), &self.world().registry);
-        let rate = &component.layout.fields[field.rate.filter(|_| component.is_sampled)?];
-        let speed = |view: &View<'_>| {
+    /// How far a field jumps at a change, if it is read so. `None` if motion cannot explain that.
+    fn jump(
+        &self,
+        change: &Change<'_>,
+        id: ComponentId,
+        field: &Field,
+        anchor: Option<Anchor<'_>>,
+    ) -> Option<f64> {
+        let place = |view: &View<'_>| {
             let entity = view.entity(self.id)?;
-            Some(distance(point(rate, &entity.values(entity.part(id)?)), [0.0; 3]))
+            let local = point(field, &UNDELAYED(&entity, entity.part(id)?));
+            Some(Space::under(view, view.parent(self.id), anchor, UNDELAYED)?.to_world(local))
         };
-        let fastest = speed(&self.ticks[1])?.max(speed(&self.ticks[2])?);
-        Some(fastest * component.interval as f64 / f64::from(registry.tick_rate()))
+        let (old, new) = place(&change.old).zip(place(&change.new))?;
+        let step = distance(place(&change.earlier).unwrap_or(old), old);
+        // On boarding, an entity that stood still starts to move as its parent does.
+        let carried = [change.old, change.new].map(|view| {
+            let [a, b] = [change.earlier, change.new]
+                .map(|it| Space::under(&it, view.parent(self.id), anchor, UNDELAYED));
+            a.zip(b).map_or(0.0, |(a, b)| distance(a.0, b.0))
+        });
+        let rounding = [Some(field), anchor.map(|it| it.origin)].map(|it| it?.scale());
+        let rounding: f64 = rounding.iter().flatten().map(|it| it.step).sum();
+        let explained = STEP_MARGIN * (step + carried[0] + carried[1] + rounding);
+        Some(distance(old, new)).filter(|&jump| jump <= explained + f64::from(f32::EPSILON))
     }
 
     /// Each field of either parent that `field` could be measured from.
@@ -200,7 +235,9 @@ impl<'a> Reparenting<'a> {
             let fields = &world.registry.component(component).layout.fields;
             let is_rotation = |it: &&Field| lanes == 3 && matches!(it.kind, FieldKind::Rotation(_));
             let rotation = fields.iter().find(is_rotation);
-            let origins = fields.iter().filter(move |it| is_vector(it) && it.lanes == lanes);
+            let origins = fields
+                .iter()
+                .filter(move |it| is_vector(it) && it.lanes == lanes);
             origins.flat_map(move |origin| {
                 let rotations = std::iter::once(None).chain(rotation.map(Some));
                 rotations.map(move |rotation| Anchor {

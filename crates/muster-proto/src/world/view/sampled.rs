@@ -5,7 +5,7 @@
 //! that brings it may be of a later tick, and other components add rows in between.
 
 use super::entity::Timeline;
-use super::interpolate::{Blend, Blending, follow_rates, values_of};
+use super::interpolate::{Blend, Blending, follow_rates, is_reparenting, values_of};
 use crate::base::ids::TickNumber;
 use crate::schema::layout::{Field, FieldKind};
 use crate::schema::protocol::ComponentId;
@@ -20,9 +20,18 @@ fn sample_tick(world: &World, row: Row<'_>, id: ComponentId) -> Option<TickNumbe
     Some(row.tick() - u64::from((row.tick().0 as i32).wrapping_sub(low_bits) as u32))
 }
 
-/// Whether the component is drawn from samples, when `row` is current.
-pub(super) fn is_delayed(world: &World, at: Timeline<'_>, row: Row<'_>, id: ComponentId) -> bool {
-    let mut rows = at.history.last_live().into_iter().chain([row]);
+/// Whether the component is drawn from samples.
+///
+/// An entity that a guest starts to predict gets exact rows. Those may be older than the instant
+/// that the last frame drew, and must not change what that instant shows.
+pub(super) fn is_delayed(world: &World, at: Timeline<'_>, id: ComponentId) -> bool {
+    let oldest = at
+        .history
+        .age_at(at.time.tick - world.registry.max_blend_gap());
+    let mut rows = at
+        .history
+        .rows()
+        .take(oldest.map_or(usize::MAX, |age| age + 1));
     matches!(at.blending, Some(Blending::Sent(_)))
         && rows.any(|row| sample_tick(world, row, id).is_some())
 }
@@ -36,8 +45,13 @@ pub(super) fn blend(
     values: &mut [f64],
 ) {
     let (component, history) = (world.registry.component(id), at.history);
-    let (interval, time) = (component.interval, at.time.ticks() - component.interval as f64);
-    let Some((current, lanes)) = history.age_at(row.tick()).zip(world.archetypes.lanes(row, id))
+    let (interval, time) = (
+        component.interval,
+        at.time.ticks() - component.interval as f64,
+    );
+    let Some((current, lanes)) = history
+        .age_at(row.tick())
+        .zip(world.archetypes.lanes(row, id))
     else {
         return;
     };
@@ -53,7 +67,12 @@ pub(super) fn blend(
     };
     let is_past = |it: &(TickNumber, Row<'_>, &[i32])| it.0.0 as f64 <= time;
     // A row of a later tick may bring a sample that is already past.
-    let current = current - (0..current).rev().map_while(sample).take_while(is_past).count();
+    let current = current
+        - (0..current)
+            .rev()
+            .map_while(sample)
+            .take_while(is_past)
+            .count();
     let older = || (current..).map_while(sample);
     let Some((sampled, from, held)) = older().find(is_past).or_else(|| older().last()) else {
         return;
@@ -66,40 +85,55 @@ pub(super) fn blend(
     for field in component.layout.fields.iter().filter(|it| it.is_blended()) {
         values[field.range()].copy_from_slice(&held[field.range()]);
     }
-    // No sample lies across a change of parent, so up to that and from there only a rate can tell.
-    let is_reparented = |other: Row<'_>| {
-        let archetypes = &world.archetypes;
-        other.is_live()
-            && archetypes.teleports(other) == archetypes.teleports(row)
-            && archetypes.parent(other) != archetypes.parent(row)
-    };
-    let late = time - sampled.0 as f64;
-    let beyond = match (late < 0.0, next) {
-        (true, _) => history.get(current + older().count()),
-        (false, None) => (0..current).rev().find(|&age| sample(age).is_none()).and_then(|age| history.get(age)),
-        (false, Some(_)) => None,
-    };
-    if beyond.is_some_and(is_reparented) {
-        return follow_rates(component, late / f64::from(world.registry.tick_rate()), values);
-    }
-    // A longer gap than sending explains means that the component rested.
-    let spacing = world.registry.longest_send_gap().next_multiple_of(interval);
+    let (registry, late) = (&world.registry, time - sampled.0 as f64);
+    let near = registry.max_blend_gap() + interval;
+    let earlier = older().find(|it| it.0 < sampled);
+    let was_moving = earlier.is_none_or(|it| sampled.since(it.0) <= near);
     let moves_on = older().any(|it| it.0 == sampled && it.1.stamp.moves_on());
-    let ((start, from), (end, to)) = match next {
-        Some((end, to, _)) if moves_on => ((sampled, from), (end, to)),
-        Some((end, to, _)) => ((sampled.max(end - spacing), from), (end, to)),
-        None => match older().find(|it| it.0 < sampled).filter(|_| moves_on) {
-            Some((earlier, before, _)) => ((earlier, before), (sampled, from)),
-            None => return,
-        },
+    // The rows on either side of those that are alike.
+    let before = history.get(current + older().count());
+    let after = (0..current).rev().find(|&age| sample(age).is_none());
+    let after = after.and_then(|age| history.get(age));
+    let is_reparented =
+        |other: Option<Row<'_>>| other.is_some_and(|it| is_reparenting(world, it, row));
+    // The next sample may be on its way, or the entity went from view before it.
+    let is_awaited = match (after, at.blending) {
+        (Some(after), _) => !after.is_live() && after.tick().since(sampled) <= near,
+        (None, Some(Blending::Sent(newest))) => sampled + interval > newest,
+        (None, _) => false,
     };
-    let furthest = (end + world.registry.horizon()).0 as f64;
+    let runs_on = next.is_none() && (moves_on || is_awaited && was_moving);
+    // No sample lies across a change of parent, so up to that and from there only a rate can tell.
+    let follows_rates = match late < 0.0 {
+        // So it is before the first row of an entity that came into view predicted.
+        true if before.is_none() => sample_tick(world, from, id).is_none(),
+        true => is_reparented(before),
+        false if next.is_none() && is_reparented(after) => true,
+        false => {
+            runs_on && earlier.is_none() && (moves_on || after.is_some() || is_reparented(before))
+        }
+    };
+    if follows_rates {
+        return follow_rates(component, late / f64::from(registry.tick_rate()), values);
+    }
+    let ((start, from), (end, to)) = match (next, earlier) {
+        (Some((end, to, _)), _) if moves_on || was_moving && end.since(sampled) <= near => {
+            ((sampled, from), (end, to))
+        }
+        // A longer gap than sending explains means that the component rested.
+        (Some((end, to, _)), _) => {
+            let spacing = registry.longest_send_gap().next_multiple_of(interval);
+            ((sampled.max(end - spacing), from), (end, to))
+        }
+        (None, Some((earlier, before, _))) if runs_on => ((earlier, before), (sampled, from)),
+        (None, _) => return,
+    };
     let blend = Blend {
         from,
         start,
         to,
         end,
-        share: (time.min(furthest) - start.0 as f64).max(0.0) / end.since(start) as f64,
+        share: (time - start.0 as f64).max(0.0) / end.since(start) as f64,
         follows_trend: false,
     };
     blend.apply(world, history, id, values);

@@ -7,6 +7,7 @@ use muster::{Effect, EffectId, Session};
 
 use super::{Checked, Identity, ValueLog, require};
 use crate::sim::scenario::game::{Flash, Tag};
+use crate::sim::scenario::recipe::Recipe;
 
 /// How many flashes hosts have raised on each entity, by its tag.
 #[derive(Default)]
@@ -30,7 +31,12 @@ impl ShownEffects {
         self.standing.values_mut().for_each(|tag| *tag = None);
     }
 
-    pub fn read(&mut self, session: &mut Session, viewer: Identity, past: &ValueLog) -> Checked {
+    pub fn read(
+        &mut self,
+        session: &mut Session,
+        viewer: Identity,
+        (past, recipe): (&ValueLog, &Recipe),
+    ) -> Checked {
         while let Some(news) = session.next_effect() {
             match news {
                 Effect::Shown {
@@ -40,12 +46,20 @@ impl ShownEffects {
                 } => {
                     let is_new = self.standing.insert(id, Some(tag)).is_none();
                     require!(Order, is_new, "was shown {id:?} twice");
-                    let is_secret = past.was_never_shown((entity, tag), viewer);
-                    require!(Secrecy, !is_secret, "was shown an effect of {entity}, which it may not see");
+                    let is_secret = past.was_never_shown((entity, tag), viewer, recipe);
+                    require!(
+                        Secrecy,
+                        !is_secret,
+                        "was shown an effect of {entity}, which it may not see"
+                    );
                 }
                 Effect::Withdrawn(id) => {
                     let was_shown = self.standing.remove(&id).is_some();
-                    require!(Order, was_shown, "had {id:?} withdrawn, and was never shown it");
+                    require!(
+                        Order,
+                        was_shown,
+                        "had {id:?} withdrawn, and was never shown it"
+                    );
                 }
             }
         }
@@ -58,7 +72,11 @@ impl ShownEffects {
         (self.standing.values().flatten()).for_each(|tag| *counts.entry(tag.0).or_default() += 1);
         for (tag, shown) in counts {
             let raised = raised.0.get(&tag).copied().unwrap_or(0);
-            require!(Order, shown <= raised, "was shown {shown} effects of an entity that had {raised}");
+            require!(
+                Order,
+                shown <= raised,
+                "was shown {shown} effects of an entity that had {raised}"
+            );
         }
         Ok(())
     }

@@ -93,7 +93,10 @@ impl Violation {
 
     /// Names the member of the second session that broke it, and that session's time.
     pub(super) fn in_motion_check(self, member: usize, at: Duration) -> Self {
-        let detail = format!("{at:.3?} into the check of motion, member {member} {}", self.detail);
+        let detail = format!(
+            "{at:.3?} into the check of motion, member {member} {}",
+            self.detail
+        );
         Self { detail, ..self }
     }
 

@@ -38,6 +38,9 @@ struct EntityLog {
     /// The viewers that have, at some time, not been required to hold it.
     excused: u64,
     has_died: bool,
+    born: Option<TickNumber>,
+    /// In ticks, once it has died.
+    lifetime: Option<u64>,
 }
 
 /// Two hosts may give one id to two entities, so the tag is part of the key.
@@ -94,7 +97,9 @@ impl ValueLog {
         }
         for (&id, record) in previous.into_iter().flat_map(|it| it.records.iter()) {
             if !world.records.contains_key(&id) {
-                self.entities.entry(key(id, record)).or_default().has_died = true;
+                let entity = self.entities.entry(key(id, record)).or_default();
+                entity.has_died = true;
+                entity.lifetime = entity.born.map(|born| world.tick.since(born));
             }
         }
     }
@@ -107,6 +112,7 @@ impl ValueLog {
         (tick, now): (TickNumber, Duration),
     ) {
         let entity = self.entities.entry(key(id, record)).or_default();
+        entity.born.get_or_insert(tick);
         let mut viewers = 0;
         for (bit, of_entity) in per_viewer {
             viewers |= bit * u64::from(of_entity.entity() != Expectation::Forbidden);
@@ -183,8 +189,20 @@ impl ValueLog {
     }
 
     /// Whether some host has had an entity, and none has allowed `viewer` to see it.
-    pub(super) fn was_never_shown(&self, (id, tag): (EntityId, Tag), viewer: Identity) -> bool {
+    ///
+    /// One that came and went between two sends is in range of those who are near at the second, when
+    /// the log no longer has it.
+    pub(super) fn was_never_shown(
+        &self,
+        (id, tag): (EntityId, Tag),
+        viewer: Identity,
+        recipe: &Recipe,
+    ) -> bool {
+        let has_range = recipe.horizon.is_some_and(|it| it.radii.is_some());
+        let longest_gap = u64::from(recipe.tick_rate.div_ceil(recipe.send_rate)) + 1;
+        let is_brief = |it: &EntityLog| it.lifetime.is_some_and(|ticks| ticks <= longest_gap);
         let entity = self.entities.get(&(id, Some(tag.0)));
+        let entity = entity.filter(|it| !(has_range && is_brief(it)));
         entity.is_some_and(|it| it.ever_shown_to[Fact::Tag as usize] & viewer.bit() == 0)
     }
 

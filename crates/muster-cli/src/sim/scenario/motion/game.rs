@@ -24,7 +24,10 @@ impl Body {
         let Some(id) = id else {
             return Some(Self::default());
         };
-        let (own, above) = (view.get::<Self>(id)?, Self::in_world(view, view.parent(id))?);
+        let (own, above) = (
+            view.get::<Self>(id)?,
+            Self::in_world(view, view.parent(id))?,
+        );
         Some(Self {
             position: own.position + above.position,
             velocity: own.velocity + above.velocity,
@@ -71,7 +74,10 @@ impl MotionRecipe {
             max_rate: one_in(rng, 3).then(|| pick(rng, &[2.0, 5.0, 10.0])),
             has_radius: rng.bool(),
             // A crowd that everyone predicts would leave no bandwidth for any prediction to be right.
-            prediction: pick(rng, &[Owner, Owner, Everyone, Within(30.0)][..if is_crowded { 2 } else { 4 }]),
+            prediction: pick(
+                rng,
+                &[Owner, Owner, Everyone, Within(30.0)][..if is_crowded { 2 } else { 4 }],
+            ),
             is_crowded,
         }
     }
@@ -102,7 +108,9 @@ impl MotionRecipe {
     /// Motion shows only once there are two samples of it. This is how long that may take, in a
     /// view that a body has just entered.
     pub fn time_to_second_sample(&self) -> Duration {
-        let sampling = self.max_rate.map_or(0.0, |rate| 1.0 / rate + 1.0 / self.send_rate as f32);
+        let sampling = self
+            .max_rate
+            .map_or(0.0, |rate| 1.0 / rate + 1.0 / self.send_rate as f32);
         Duration::from_secs_f32(sampling / self.speed)
     }
 }

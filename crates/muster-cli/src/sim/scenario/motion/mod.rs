@@ -50,7 +50,11 @@ struct Course {
 }
 
 impl Course {
-    fn build(host: &mut Host<'_>, recipe: &MotionRecipe, rng: &mut Rng) -> Result<Self, WorldError> {
+    fn build(
+        host: &mut Host<'_>,
+        recipe: &MotionRecipe,
+        rng: &mut Rng,
+    ) -> Result<Self, WorldError> {
         let mut course = Self::default();
         let midway = (WARM_UP + WATCHED / 2).as_secs_f32() * recipe.speed;
         host.set_speed(recipe.speed)?;
@@ -83,7 +87,10 @@ impl Course {
                 host.set_owner(id, owner)
             }
             1 => {
-                let rule = pick(rng, &[None, Some(Prediction::Owner), Some(Prediction::Everyone)]);
+                let rule = pick(
+                    rng,
+                    &[None, Some(Prediction::Owner), Some(Prediction::Everyone)],
+                );
                 log(format_args!("  {id} is predicted by {rule:?}"));
                 host.set_predicted(id, rule)
             }
@@ -91,7 +98,8 @@ impl Course {
                 let parent = rng.bool().then_some(raft);
                 let [own, above] = [Some(rider), parent].map(|it| Body::in_world(host.view(), it));
                 let (own, above) = own.zip(above).ok_or(WorldError::NoEntity(rider))?;
-                let (position, velocity) = (own.position - above.position, own.velocity - above.velocity);
+                let (position, velocity) =
+                    (own.position - above.position, own.velocity - above.velocity);
                 log(format_args!("  {rider} is put under {parent:?}"));
                 host.set(rider, Body { position, velocity })?;
                 host.set_parent(rider, parent)
@@ -120,7 +128,8 @@ impl Watcher {
             let last = earlier.get(&id);
             let since = last.map_or(now, |last| last.since);
             self.sightings.insert(id, Sighting { position, since });
-            if let Some(last) = last.filter(|_| now > WARM_UP && now - self.frame >= since + grace) {
+            if let Some(last) = last.filter(|_| now > WARM_UP && now - self.frame >= since + grace)
+            {
                 let share = (position - last.position) / (speed * self.frame.as_secs_f32());
                 let is_steady = (share - 1.0).abs() <= TOLERANCE;
                 require!(Motion, is_steady, "drew {id} at {share:.2} times its speed");
@@ -145,7 +154,12 @@ fn start(network: &Network, recipe: &MotionRecipe) -> Result<Vec<Watcher>, Viola
             sightings: BTreeMap::new(),
         })
     };
-    recipe.frame_rates.into_iter().enumerate().map(start).collect()
+    recipe
+        .frame_rates
+        .into_iter()
+        .enumerate()
+        .map(start)
+        .collect()
 }
 
 /// Plays the session of this seed.
@@ -166,7 +180,8 @@ pub fn check(seed: u64, log: Log<'_>) -> Checked {
                 course = Course::build(&mut host, &recipe, &mut rng).map_err(refused)?;
             }
             for player in host.players() {
-                host.set_viewpoint(player, Some([0.0; 3])).map_err(refused)?;
+                host.set_viewpoint(player, Some([0.0; 3]))
+                    .map_err(refused)?;
             }
             if now >= next_change {
                 next_change += CHANGE_INTERVAL;
@@ -179,6 +194,10 @@ pub fn check(seed: u64, log: Log<'_>) -> Checked {
         watched.map_err(|it| it.in_motion_check(index, now))?;
     }
     let is_watching = |it: &Watcher| !it.sightings.is_empty();
-    require!(Convergence, watchers.iter().all(is_watching), "a member drew none of the moving bodies");
+    require!(
+        Convergence,
+        watchers.iter().all(is_watching),
+        "a member drew none of the moving bodies"
+    );
     Ok(())
 }

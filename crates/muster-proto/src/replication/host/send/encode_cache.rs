@@ -40,7 +40,8 @@ impl CacheKey {
     /// `age` is that of the guest's row, or zero.
     #[inline]
     fn creation(audiences: AudienceMask, previous: Option<(Slot, AudienceMask)>, age: u64) -> Self {
-        let with = |high: u64, low: AudienceMask| high << AudienceMask::BITS | u64::from(low.bits());
+        let with =
+            |high: u64, low: AudienceMask| high << AudienceMask::BITS | u64::from(low.bits());
         let previous = previous.map_or(0, |it| with(it.0.0.into(), it.1));
         Self(age << 36 | with(previous, audiences) << 1 | 1)
     }

@@ -63,11 +63,14 @@ impl Selection {
             cache.prefetch(first);
             cx.prefetch_entry(first);
         }
+        // A send that is late leaves nothing out, or the gaps would outgrow the guests' delay.
+        let (registry, gap) = (&cx.world.registry, cx.tick.since(cx.plan.last_send));
+        let halves_far = registry.halves_far && gap <= registry.send_interval();
         for (block, mask) in state.pending().blocks() {
             // Far entities skip every second send by whole blocks, so guests still share runs.
             let exact = mask & !cx.flags.smooth.mask(block);
             let has_turn = (quota.sends + u64::from(block.0)).is_multiple_of(2);
-            let skipped = match exact == 0 || has_turn || !cx.world.registry.halves_far {
+            let skipped = match exact == 0 || has_turn || !halves_far {
                 true => 0,
                 false => state.far(block) & exact & state.baselines().created(block),
             };
@@ -81,7 +84,13 @@ impl Selection {
         }
         let budget = quota.bytes.saturating_mul(8);
         if state.queue().len() > 0 || !self.encode(state, cx, cache, runs, budget) {
-            self.ration(state, cx, cache, budget, budget.max(quota.predicted_bytes * 8));
+            self.ration(
+                state,
+                cx,
+                cache,
+                budget,
+                budget.max(quota.predicted_bytes * 8),
+            );
             self.encode(state, cx, cache, runs, usize::MAX);
         }
     }

@@ -230,7 +230,8 @@ impl ReplicationState {
         (delta, stale): (&mut RelevancyDelta, &mut Vec<Slot>),
         predicts: bool,
     ) {
-        if self.prediction.is_none() && cx.flags.predictable.is_empty() && delta.disowned.is_empty() {
+        if self.prediction.is_none() && cx.flags.predictable.is_empty() && delta.disowned.is_empty()
+        {
             return;
         }
         let (prediction, view) = (self.prediction.get_or_insert_default(), &mut self.relevancy);
@@ -399,7 +400,11 @@ impl ReplicationState {
         let is_new = |slot: Slot| {
             // Motion cannot be drawn from the one row that follows a change of parent.
             let since = || cx.restructured_at(slot);
-            let lacks_trend = || self.baselines.base(slot).is_none_or(|it| it.older() < since());
+            let lacks_trend = || {
+                self.baselines
+                    .base(slot)
+                    .is_none_or(|it| it.older() < since())
+            };
             !self.baselines.may_hold(slot) || cx.tick.since(since()) < cx.horizon && lacks_trend()
         };
         let entities = slots.map(|slot| (slot, is_new(slot)));

@@ -45,7 +45,13 @@ impl PredictionState {
             }
             self.switches.push((switch, cx.tick));
         };
-        (self.set).update(&cx.interest(), (relevancy, delta), predicts, may_leave, switch);
+        (self.set).update(
+            &cx.interest(),
+            (relevancy, delta),
+            predicts,
+            may_leave,
+            switch,
+        );
     }
 
     /// The released entities for which `is_unheard` holds. It forgets the others.
