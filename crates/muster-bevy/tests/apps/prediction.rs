@@ -2,6 +2,7 @@
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
+use bevy_time::Time;
 use bevy_transform::prelude::*;
 use muster::Prediction;
 use muster_bevy::prelude::*;
@@ -244,7 +245,7 @@ struct Odometer(u64);
 fn a_replay_shows_no_effect_again_and_takes_a_resource_back() {
     fn chime(
         mut muster: Muster,
-        dots: Query<(Entity, &Owner), (With<Dot>, With<Simulated>)>,
+        dots: Query<(Entity, &Owner), With<Simulated>>,
         (inputs, tick): (Res<Inputs<Controls>>, Res<NetTick>),
         mut odometer: ResMut<Odometer>,
     ) {

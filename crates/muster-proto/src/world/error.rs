@@ -1,10 +1,14 @@
 //! Why the world refused a change. A refused change leaves the world as it was.
 
+use std::ops::RangeInclusive;
+
 use super::MAX_DEPTH;
-use super::pace::SPEEDS;
 use crate::base::ids::{EntityId, PlayerId};
 use crate::schema::CodecError;
 use crate::schema::protocol::MAX_EFFECT_BYTES;
+
+/// The speeds that a game may run at.
+pub(super) const SPEEDS: RangeInclusive<f32> = 0.1..=4.0;
 
 /// The world refused a change, and is as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -5,9 +5,7 @@
 //! can still join and leave, but the rules are not given those ticks, and the tick numbers that a
 //! game sees leave them out.
 
-use std::ops::RangeInclusive;
-
-use super::error::WorldError;
+use super::error::{SPEEDS, WorldError};
 use super::history::Row;
 use super::view::View;
 use super::{HostWorld, VALUES, World};
@@ -15,7 +13,6 @@ use crate::base::ids::TickNumber;
 use crate::schema::protocol::ComponentId;
 use crate::schema::protocol::builtin::Pace;
 
-pub(super) const SPEEDS: RangeInclusive<f32> = 0.1..=4.0;
 /// The end of a pause that the host has not ended.
 const NEVER: TickNumber = TickNumber(u64::MAX);
 

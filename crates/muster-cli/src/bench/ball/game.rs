@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use fastrand::Rng;
 use muster::{EntityId, Protocol, Replicate, Sharing, View, World, WorldError};
 
 pub const TICK_RATE: u32 = 60;
@@ -22,6 +23,11 @@ const BALL: Shape = Shape {
 const BALL_DRAG: f32 = 0.3;
 /// The share of the speed of approach that is left after a bounce.
 const RESTITUTION: f32 = 0.6;
+/// The mean time for which a driver holds its stick, and how far from the ball it may aim.
+const FRAMES_A_DECISION: u32 = 10;
+const AIM_ERROR: f32 = 1.5;
+/// Drivers back away from a ball that is this near a corner, or they would pin it there for good.
+const CORNER: f32 = 6.0;
 
 pub type Vector = [f32; 2];
 
@@ -60,11 +66,19 @@ fn at_most(vector: Vector, length: f32) -> Vector {
     vector.map(|it| it * scale)
 }
 
-/// What a driver does who sees the pitch like this: it heads for the ball at top speed.
-pub fn steer(view: View<'_>, car: EntityId, ball: EntityId) -> Option<Stick> {
-    let (car, ball) = view.get::<Body>(car).zip(view.get::<Body>(ball))?;
-    let gap = distance(car.position, ball.position).max(f32::EPSILON);
-    let wanted = |axis: usize| (ball.position[axis] - car.position[axis]) / gap * CAR.top_speed;
+/// What a driver does who sees the pitch like this: it heads for the ball at top speed. Like a
+/// person, it holds its stick for a while and then moves it sharply, so others cannot guess it well.
+pub fn steer(view: View<'_>, car: EntityId, ball: EntityId, rng: &mut Rng) -> Option<Stick> {
+    let bodies = view.get::<Body>(car).zip(view.get::<Body>(ball));
+    let (car, ball) = bodies.filter(|_| rng.u32(..FRAMES_A_DECISION) == 0)?;
+    let aim = ball
+        .position
+        .map(|it| it + (2.0 * rng.f32() - 1.0) * AIM_ERROR);
+    let is_cornered = (0..2).all(|axis| HALF_PITCH[axis] - ball.position[axis].abs() < CORNER);
+    let is_crowding = is_cornered && distance(car.position, ball.position) < CORNER;
+    let aim = if is_crowding { [0.0; 2] } else { aim };
+    let gap = distance(car.position, aim).max(f32::EPSILON);
+    let wanted = |axis: usize| (aim[axis] - car.position[axis]) / gap * CAR.top_speed;
     let change = from_fn(|axis| wanted(axis) - car.velocity[axis]);
     Some(Stick(at_most(change, 1.0)))
 }

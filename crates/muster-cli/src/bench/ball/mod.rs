@@ -7,6 +7,7 @@ use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
 use muster::{EntityId, Session, Sharing, Status, TickNumber};
 use muster_sim::{Conditions, Machine, Network};
 use serde::Serialize;
@@ -71,6 +72,7 @@ struct Match {
     /// Each guest's car, once the match has begun.
     cars: Vec<EntityId>,
     ball: EntityId,
+    rng: Rng,
     /// Where the host had the ball at the end of each tick.
     truth: BTreeMap<TickNumber, Vector>,
     /// Where a guest had it at the end of a tick in which its own car touched it. Only the first run
@@ -97,17 +99,17 @@ impl Match {
             host,
             cars: Vec::new(),
             ball,
+            rng: Rng::with_seed(seed),
             truth: BTreeMap::new(),
             touches: Vec::new(),
             fault: None,
         };
         (0..WARM_UP_TICKS).try_for_each(|_| started.frame())?;
-        let mut rng = fastrand::Rng::with_seed(seed);
         let mut host = started.host.as_host().context("no host")?;
         for guest in &started.guests {
             let player = guest.player().context("the guests did not all connect")?;
             let car = Body {
-                position: HALF_PITCH.map(|half| (2.0 * rng.f32() - 1.0) * half),
+                position: HALF_PITCH.map(|half| (2.0 * started.rng.f32() - 1.0) * half),
                 ..Body::default()
             };
             started.cars.push(host.spawn_for(player, car)?);
@@ -127,7 +129,9 @@ impl Match {
         for (index, guest) in self.guests.iter_mut().enumerate() {
             let car = self.cars.get(index);
             guest.update();
-            if let Some(stick) = car.and_then(|&car| game::steer(guest.view(), car, self.ball)) {
+            if let Some(stick) =
+                car.and_then(|&car| game::steer(guest.view(), car, self.ball, &mut self.rng))
+            {
                 guest.set_input(stick);
             }
             while let Some(mut tick) = guest.next_tick() {

@@ -132,7 +132,7 @@ impl HostSync for ReplicationHost {
 
     fn poll_events(&mut self, raise: &mut dyn FnMut(Event)) -> Option<TickNumber> {
         let is_shown = self.local_view.poll_events(&self.world, &self.index, raise);
-        is_shown.then(|| self.drawn.tick)
+        is_shown.then_some(self.drawn.tick)
     }
 
     fn view_state(&self, guest: GuestId) -> ViewState {
