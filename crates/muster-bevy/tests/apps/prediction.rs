@@ -270,7 +270,8 @@ fn a_replay_shows_no_effect_again_and_takes_a_resource_back() {
     let player = party[guest].player();
     let [there, here] = [host, guest].map(|who| party[who].owned::<Dot>(player));
     let uncounted = |member: &mut Member| {
-        member.world().resource::<NetTick>().number().0 - member.world().resource::<Odometer>().0
+        let tick = member.world().resource::<NetTick>().number();
+        tick.0.wrapping_sub(member.world().resource::<Odometer>().0)
     };
     let before = (uncounted(&mut party[guest]), corrections(&mut party[guest]));
     set_stick(&mut party[guest], 1);

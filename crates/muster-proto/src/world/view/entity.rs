@@ -1,7 +1,7 @@
 //! Chooses the rows of one entity that a view shows, and reads its components from them.
 
 use super::fade::Fade;
-use super::interpolate::{Blend, Blending, Values, follow_rates, values_of};
+use super::interpolate::{Blend, Blending, Values, follow_rates, read_values};
 use super::sampled;
 use super::{OwnEntities, View};
 use crate::schema::lanes::LaneSource;
@@ -166,26 +166,32 @@ impl<'a> EntityView<'a> {
             let source = LaneSource::new(lanes, &[], blob);
             return Some(C::decode(registry, component, source));
         }
-        let values = self.values(part);
+        let mut values = Values::new();
+        self.read_values(part, &mut values);
         let source = LaneSource::new(lanes, &values, blob);
         Some(C::decode(registry, component, source))
     }
 
     /// A component's floats and rotations as they are drawn.
     pub(super) fn values(&self, part: &Part) -> Values {
+        let mut values = Values::new();
+        self.read_values(part, &mut values);
+        values
+    }
+
+    fn read_values(&self, part: &Part, values: &mut Values) {
         let (world, id) = (self.world, part.component);
         let component = world.registry.component(id);
         let lanes = &self.row.lanes[part.at..][..part.lanes];
-        let mut values = values_of(component, lanes, self.timeline.time);
+        read_values(component, lanes, self.timeline.time, values);
         if component.is_sampled && sampled::is_delayed(world, self.timeline, id) {
-            sampled::blend(world, self.timeline, self.row, id, &mut values);
+            sampled::blend(world, self.timeline, self.row, id, values);
         } else if let Some(blend) = &self.blend {
-            blend.apply(world, self.timeline.history, id, &mut values);
+            blend.apply(world, self.timeline.history, id, values);
         }
         if let Some(fade) = self.fade {
-            fade.apply(component, id, &mut values);
+            fade.apply(component, id, values);
         }
-        values
     }
 
     /// The same, but a component with a `max_rate` is as far on as the rest of its entity.

@@ -165,10 +165,14 @@ impl<'a> Blend<'a> {
         let Some((from, to)) = lanes.filter(|(from, to)| from != to || self.follows_trend) else {
             return;
         };
-        let mut ends = [
-            values_of(component, from, FractionalTick::at(self.start)),
-            values_of(component, to, FractionalTick::at(self.end)),
-        ];
+        let mut ends = [Values::new(), Values::new()];
+        read_values(
+            component,
+            from,
+            FractionalTick::at(self.start),
+            &mut ends[0],
+        );
+        read_values(component, to, FractionalTick::at(self.end), &mut ends[1]);
         let fields = &component.layout.fields;
         let retagged =
             (fields.iter()).any(|it| it.kind == FieldKind::Tag && from[it.at] != to[it.at]);
@@ -235,8 +239,21 @@ pub(super) fn has_jumped(component: &Component, ends: &[Values; 2], seconds: f64
 
 /// The floats and rotations of one component's lanes, with its curves evaluated at `time`.
 pub(super) fn values_of(component: &Component, lanes: &[i32], time: FractionalTick) -> Values {
+    let mut values = Values::new();
+    read_values(component, lanes, time, &mut values);
+    values
+}
+
+/// The same, into an empty `out`. `Values` is large enough that moving it shows in a frame's time.
+pub(super) fn read_values(
+    component: &Component,
+    lanes: &[i32],
+    time: FractionalTick,
+    out: &mut Values,
+) {
     let (own, of_curves) = lanes.split_at(component.layout.lanes);
-    let mut values: Values = own.iter().map(|&lane| f64::from(lane)).collect();
+    own.iter().for_each(|&lane| out.push(lane.into()));
+    let values = &mut out[..];
     for field in &component.layout.fields {
         let (at, range) = (field.at, field.range());
         match field.kind {
@@ -256,10 +273,9 @@ pub(super) fn values_of(component: &Component, lanes: &[i32], time: FractionalTi
         let curves = component.smooth.curves.iter();
         for each in curves.filter(|each| !curve::is_still(each, lanes)) {
             let age = f64::from(curve::age(each, lanes, time.tick)) + time.fraction;
-            curve::evaluate(each, lanes, age, &mut values);
+            curve::evaluate(each, lanes, age, values);
         }
     }
-    values
 }
 
 pub(super) fn quaternion(values: &[f64], at: usize) -> Quaternion {
