@@ -48,6 +48,8 @@ pub struct Arena<B> {
     pub part: Part,
     /// Pilots' ticks for which the host had input.
     pub inputs_read: usize,
+    /// Whether guests read every body from their views in each tick, as a game does to draw them.
+    pub guests_draw: bool,
     pub protocol: Protocol,
     ids: Vec<EntityId>,
     pilots: Vec<PlayerId>,
@@ -84,6 +86,7 @@ impl<B: Body> Arena<B> {
             ledger: Ledger::default(),
             part,
             inputs_read: 0,
+            guests_draw: false,
             protocol,
             ids: Vec::new(),
             pilots: Vec::new(),
@@ -155,6 +158,9 @@ impl<B: Body> Arena<B> {
         }
         drain_events(session)?;
         while session.next_tick().is_some() {}
+        if self.guests_draw {
+            (session.view().iter::<B>()).for_each(|body| _ = std::hint::black_box(body));
+        }
         Ok(())
     }
 

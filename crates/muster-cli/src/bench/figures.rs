@@ -21,6 +21,9 @@ pub struct Figures {
     pub server_us_per_tick: f64,
     pub server_us_p99: f64,
     pub client_us_per_tick: f64,
+    /// With a read of every body from the view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_frame_us: Option<f64>,
     pub bytes_per_client_tick: f64,
     pub packets_per_client_tick: f64,
     pub changes_per_client_tick: f64,
@@ -79,6 +82,9 @@ impl fmt::Display for Figures {
             "  host's tick    {median:.1} µs, 99th percentile {p99:.1} µs"
         )?;
         writeln!(f, "  guest's tick   {:.1} µs", self.client_us_per_tick)?;
+        if let Some(frame) = self.client_frame_us {
+            writeln!(f, "  guest's frame  {frame:.1} µs, with a read of every body")?;
+        }
         let (tick, change) = (self.bytes_per_client_tick, self.bytes_per_changed_entity);
         writeln!(
             f,

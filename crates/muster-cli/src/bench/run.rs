@@ -55,6 +55,7 @@ impl Plan {
 struct Samples {
     host_micros: Vec<f64>,
     guest_micros: Vec<f64>,
+    frame_micros: Vec<f64>,
     bytes: u64,
     datagrams: u64,
     /// Each change once for each guest that may see it.
@@ -186,7 +187,22 @@ impl<'a, B: Body> Run<'a, B> {
             let fault = format!("the host had only {read} of {sent} inputs in time");
             self.fault.get_or_insert(fault);
         }
+        if self.plan.name == Name::Dogfight {
+            self.measure_frames(step)?;
+        }
         self.verify_at_rest()
+    }
+
+    /// As many ticks again, in which guests also draw. They come apart from the others, since here
+    /// drawing takes its toll of the host's caches.
+    fn measure_frames(&mut self, mut step: impl FnMut(&mut Ledger)) -> Result<()> {
+        self.arena.guests_draw = true;
+        for _ in 0..self.plan.ticks {
+            step(&mut self.arena.ledger);
+            let frames = &mut self.samples.frame_micros;
+            (self.arena).tick(|guest, took| frames.extend(guest.map(|_| took.as_secs_f64() * 1e6)))?;
+        }
+        Ok(())
     }
 
     fn measure_tick(&mut self) -> Result<()> {
@@ -246,6 +262,8 @@ impl<'a, B: Body> Run<'a, B> {
             server_us_per_tick: rounded(percentile(&mut samples.host_micros, 50)),
             server_us_p99: rounded(percentile(&mut samples.host_micros, 99)),
             client_us_per_tick: rounded(percentile(&mut samples.guest_micros, 50)),
+            client_frame_us: (!samples.frame_micros.is_empty())
+                .then(|| rounded(percentile(&mut samples.frame_micros, 50))),
             bytes_per_client_tick: per_guest_tick(samples.bytes as f64),
             packets_per_client_tick: per_guest_tick(samples.datagrams as f64),
             changes_per_client_tick: per_guest_tick(samples.changes as f64),

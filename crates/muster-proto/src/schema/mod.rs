@@ -9,6 +9,7 @@
 
 mod attrs;
 mod base_types;
+pub(crate) mod blend;
 mod clamps;
 mod codec;
 mod containers;

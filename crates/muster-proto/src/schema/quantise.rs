@@ -260,6 +260,18 @@ impl Scale {
         }
     }
 
+    /// The steps that lie `share` of the way `from` some `to` others.
+    #[inline(always)]
+    pub(crate) fn between(&self, from: f64, to: f64, share: f64) -> f64 {
+        self.confine(from + self.shortest(to - from) * share)
+    }
+
+    /// The greatest magnitude in range.
+    #[inline]
+    pub(crate) fn largest(&self) -> f64 {
+        self.ends.low.abs().max(self.ends.high.abs())
+    }
+
     /// The value that a number of steps stands for.
     #[inline]
     pub fn value(&self, steps: f64) -> f64 {

@@ -77,16 +77,36 @@ impl SmallestThree {
 
     /// The rotation that four lanes stand for.
     #[inline]
-    pub(crate) fn value(self, [axis, a, b, c]: [i32; 4]) -> Quaternion {
+    pub(crate) fn value(self, lanes: [i32; 4]) -> Quaternion {
+        Quaternion(in_place(lanes[0], self.largest_last(lanes).0))
+    }
+
+    /// The elements of the rotation `share` of the way between those of two sets of lanes.
+    #[inline(always)]
+    pub(crate) fn between(self, from: [i32; 4], to: [i32; 4], share: f64) -> [f32; 4] {
+        let narrow = |rotation: Quaternion| rotation.0.map(|element| element as f32);
+        if from[0] != to[0] {
+            return narrow(self.value(from).toward(self.value(to), share));
+        }
+        // Blending does not depend on the order of the elements, so they are sorted out only once.
+        let blended = self.largest_last(from).toward(self.largest_last(to), share);
+        in_place(from[0], narrow(blended))
+    }
+
+    /// The three elements that the lanes hold, and then the one that they leave out.
+    #[inline(always)]
+    fn largest_last(self, [_, a, b, c]: [i32; 4]) -> Quaternion {
         let step = 1.0 / self.unit();
         let [a, b, c] = [a, b, c].map(|lane| f64::from(lane) * step);
-        let largest = (1.0 - a * a - b * b - c * c).max(0.0).sqrt();
-        let mut elements = [largest; 4];
-        for (element, value) in OTHERS[axis as usize & 3].into_iter().zip([a, b, c]) {
-            elements[element & 3] = value;
-        }
-        Quaternion(elements)
+        Quaternion([a, b, c, (1.0 - a * a - b * b - c * c).max(0.0).sqrt()])
     }
+}
+
+/// Moves the largest element from the end to its `axis`.
+#[inline(always)]
+fn in_place<T: Copy>(axis: i32, elements: [T; 4]) -> [T; 4] {
+    const ORDER: [[usize; 4]; 4] = [[3, 0, 1, 2], [0, 3, 1, 2], [0, 1, 3, 2], [0, 1, 2, 3]];
+    ORDER[axis as usize & 3].map(|index| elements[index & 3])
 }
 
 /// `x, y, z, w`.
@@ -133,6 +153,7 @@ impl Quaternion {
     }
 
     /// The point `share` of the way to `other`, the short way round. `share` may be above 1.
+    #[inline(always)]
     pub fn toward(self, other: Self, share: f64) -> Self {
         let sign = 1f64.copysign(self.dot(other));
         let mixed = Self(from_fn(|i| {
@@ -140,7 +161,8 @@ impl Quaternion {
         }));
         let length = mixed.dot(mixed).sqrt();
         if length > 0.0 {
-            Self(mixed.0.map(|element| element / length))
+            let scale = 1.0 / length;
+            Self(mixed.0.map(|element| element * scale))
         } else {
             self
         }

@@ -56,6 +56,8 @@ pub(crate) struct Archetype {
     pub can_sleep: bool,
     /// Whether guests who do not own the entity may predict it.
     pub is_predictable: bool,
+    /// Whether it has a parent or a count of teleports, a change of which is not blended.
+    may_jump: bool,
     /// Whether any component has a `max_rate`.
     pub throttled: bool,
     /// On the host, the archetype of the rows that everyone but the owner is sent, if curves or a
@@ -92,6 +94,7 @@ impl Archetype {
             archetype.plan.append(plan);
             archetype.blobs += usize::from(blob.is_some());
             archetype.audiences |= audience;
+            archetype.may_jump |= id == ComponentId::PARENT || id == ComponentId::TELEPORTS;
             archetype.throttled |= component.interval > 1;
             archetype.is_predictable |=
                 id == ComponentId::PREDICTION || component.sharing.prediction.reach().is_some();
@@ -271,7 +274,10 @@ impl Archetypes {
     #[inline]
     pub fn is_continuous(&self, from: Row<'_>, to: Row<'_>) -> bool {
         let same = |component| self.lanes(from, component) == self.lanes(to, component);
-        from.is_live() && to.is_live() && same(ComponentId::TELEPORTS) && same(ComponentId::PARENT)
+        let cannot_differ = from.archetype() == to.archetype() && !self[to.archetype()].may_jump;
+        from.is_live()
+            && to.is_live()
+            && (cannot_differ || same(ComponentId::TELEPORTS) && same(ComponentId::PARENT))
     }
 }
 

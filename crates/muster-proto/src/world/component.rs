@@ -7,9 +7,9 @@
 use std::any::type_name;
 
 use super::error::WorldError;
-use crate::schema::lanes::{LaneSink, LaneSource};
+use crate::schema::lanes::LaneSink;
 use crate::schema::protocol::{ComponentId, Registry};
-use crate::schema::{Attrs, CodecError, ConversionError, Replicate, Value};
+use crate::schema::{Attrs, CodecError, ConversionError, Replicate, Source, Value};
 
 /// A value of the component `id` of `registry`.
 pub(crate) trait ComponentData {
@@ -23,7 +23,7 @@ pub(crate) trait ComponentData {
         id: ComponentId,
         sink: &mut LaneSink<'_>,
     ) -> Result<(), Self::Error>;
-    fn decode(registry: &Registry, id: ComponentId, source: LaneSource<'_>) -> Self;
+    fn decode(registry: &Registry, id: ComponentId, source: impl Source) -> Self;
     /// The error for a value of this many bytes, which is over the limit.
     fn too_large(bytes: usize) -> Self::Error;
 }
@@ -57,8 +57,8 @@ impl<T: Replicate> ComponentData for T {
     }
 
     #[inline(always)]
-    fn decode(_: &Registry, _: ComponentId, source: LaneSource<'_>) -> Self {
-        source.read()
+    fn decode(_: &Registry, _: ComponentId, mut source: impl Source) -> Self {
+        T::read(&Attrs::PLAIN, &mut source)
     }
 
     fn too_large(bytes: usize) -> WorldError {
@@ -95,7 +95,7 @@ impl ComponentData for Value {
         self.write(ty, sink).map_err(ValueError::Conversion)
     }
 
-    fn decode(registry: &Registry, id: ComponentId, mut source: LaneSource<'_>) -> Self {
+    fn decode(registry: &Registry, id: ComponentId, mut source: impl Source) -> Self {
         Self::read(&registry.component(id).ty, &mut source)
     }
 

@@ -145,6 +145,12 @@ pub(crate) fn copy_lanes(to: &mut [i32], from: &[i32]) {
     }
 }
 
+/// Compares lane by lane, which for a length that is known lets the compiler use only registers.
+#[inline(always)]
+pub(crate) fn same_lanes(a: &[i32], b: &[i32]) -> bool {
+    a.iter().zip(b).fold(0, |differs, (a, b)| differs | (a ^ b)) == 0
+}
+
 /// Splits a ring into one row to write, and a function that reads the others.
 #[inline(always)]
 fn split_row<'a>(

@@ -12,6 +12,7 @@ pub(crate) mod effects;
 mod error;
 pub(crate) mod fractional_tick;
 pub(crate) mod history;
+mod holders;
 mod host;
 mod load;
 pub(crate) mod pace;

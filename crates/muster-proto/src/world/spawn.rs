@@ -145,6 +145,7 @@ impl World {
     /// Makes the open tick the one that the host's own view shows.
     pub(crate) fn show_open_tick(&mut self) {
         self.tracker.shown = self.now;
+        self.prune_holders(self.now);
         if !self.overlay.is_empty() {
             self.overlay.clear();
         }

@@ -8,6 +8,7 @@ use super::allocator::EntityAllocator;
 use super::archetype::Archetypes;
 use super::effects::RaisedEffect;
 use super::history::Row;
+use super::holders::Holders;
 use super::participant::Participant;
 use super::predicted::PredictedEntities;
 use super::relations::Relations;
@@ -53,6 +54,7 @@ pub struct World {
     /// The authoritative state, or on a guest the part of it that has been received.
     pub(crate) store: Store,
     pub(crate) relations: Relations,
+    pub(crate) holders: Holders,
     /// Entities that a view may show beside the store's. On a guest these are its predictions. On a
     /// host they are entities of the last tick whose slots the open tick has reused.
     pub(crate) overlay: Store,
@@ -87,6 +89,7 @@ impl World {
             received: TickNumber(0),
             pass: Pass::First,
             relations: Relations::default(),
+            holders: Holders::new(registry.components().count()),
             players: FxHashMap::default(),
             spawned_for: FxHashMap::default(),
             builder: RowBuilder::default(),

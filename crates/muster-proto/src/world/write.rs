@@ -5,7 +5,7 @@ use std::any::type_name;
 use super::archetype::{ArchetypeId, MAX_GUEST_ARCHETYPES, MAX_HOST_ARCHETYPES, Part};
 use super::component::{ComponentData, id_of};
 use super::error::WorldError;
-use super::history::{Blob, Blobs, Row, Stamp};
+use super::history::{Blob, Blobs, Row, Stamp, same_lanes};
 use super::relations::RelationKeys;
 use super::{Mode, VALUES, World};
 use crate::base::ids::EntityId;
@@ -68,9 +68,7 @@ impl World {
         let (lanes, blob) = (&self.builder.row[..len], self.builder.blob.as_bytes());
         let blobs = (has_blob && old.blob(part) != blob)
             .then(|| with_blob(old.blobs, part, Blob::new(blob, self.now)));
-        // Comparing lane by lane lets the compiler keep this in registers.
-        let pairs = lanes.iter().zip(old_lanes);
-        if blobs.is_none() && pairs.fold(0, |differs, (a, b)| differs | (a ^ b)) == 0 {
+        if blobs.is_none() && same_lanes(lanes, old_lanes) {
             return Ok(());
         }
         let keep = match is_predicting {
@@ -184,6 +182,7 @@ impl World {
                 let keep = self.now - 2 * self.registry.horizon();
                 entry.history.put(stamp, lanes, blobs, keep);
             }
+            self.note_prediction(id);
             return;
         };
         let history = &mut self.store.entries[id.slot.index()].history;
@@ -196,6 +195,7 @@ impl World {
         let new = RelationKeys::of(&self.archetypes, Some(row));
         let made = &self.archetypes[archetype];
         let deep = made.published.is_none() || new.owner.is_some() || made.is_predictable;
+        (self.holders).note(id.slot.index(), made, history.len() == 0);
         let keep = self.tracker.restructure(id.slot, deep, self.now);
         history.put(stamp, lanes, blobs, keep);
         (self.relations).relink_at(self.now, self.registry.horizon(), id, old, new);

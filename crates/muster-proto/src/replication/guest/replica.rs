@@ -243,8 +243,11 @@ impl Replica {
         }
         let horizon = self.world.registry.horizon();
         (self.world.relations).relink_at(tick, horizon, id, old_keys, keys);
-        if let Some(entry) = self.world.store.get_mut(id) {
-            (entry.history).put(new.stamp, new.lanes, new.blobs.clone(), keep);
+        if let Some(position) = self.world.store.position(id.slot) {
+            let history = &mut self.world.store.entries[position].history;
+            let archetype = &self.world.archetypes[creation.archetype];
+            (self.world.holders).note(position, archetype, history.len() == 0);
+            history.put(new.stamp, new.lanes, new.blobs.clone(), keep);
         }
     }
 
@@ -259,10 +262,14 @@ impl Replica {
         let (gone, keep) = (Stamp::new(tick, ArchetypeId::GONE), self.oldest_kept());
         self.world.relations.subtree(id, &mut self.subtree);
         while let Some(id) = self.subtree.pop() {
-            let entry = self.world.store.get_mut(id);
-            let Some(entry) = entry.filter(|entry| entry.history.live().is_some()) else {
+            let Some(position) = self.world.store.position(id.slot) else {
                 continue;
             };
+            let entry = &mut self.world.store.entries[position];
+            if entry.id != id || entry.history.live().is_none() {
+                continue;
+            }
+            (self.world.holders).note(position, &self.world.archetypes[ArchetypeId::GONE], false);
             let keys = RelationKeys::of(&self.world.archetypes, entry.history.live());
             entry.history.put(gone, &[], None, keep);
             (self.tombstone_keys).extend((keys != RelationKeys::default()).then_some((id, keys)));

@@ -85,6 +85,7 @@ pub(super) fn adopt_ids(
             && world.overlay.get(provisional).is_some()
         {
             world.overlay.rename(provisional, id);
+            world.note_prediction(id);
             renamed(provisional, id);
         }
     }

@@ -5,6 +5,7 @@ use super::plan::{FieldId, Planner};
 use super::registry::{Component, ComponentId, InputType, MessageInfo, MessageKind, Registry};
 use super::sharing::{Audience, AudienceMask, Prediction, Sharing};
 use super::{Described, Interest, Protocol, ProtocolError, builtin};
+use crate::schema::blend::BlendPlan;
 use crate::schema::layout::{Field, FieldKind, TypeInfo};
 use crate::schema::{InputRole, Type};
 
@@ -195,6 +196,7 @@ impl Registry {
             audience: planner.audience,
             interval,
             is_sampled,
+            blend: BlendPlan::of(&info.layout, self.tick_rate),
             exact: planner.plan(false),
             smooth,
             first_field: planner.first_field,

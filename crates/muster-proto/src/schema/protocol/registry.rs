@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::interest::Interest;
 use super::plan::{FieldId, Plan};
 use super::sharing::{AudienceMask, Sharing};
+use crate::schema::blend::BlendPlan;
 use crate::base::bits::BitWriter;
 use crate::base::ids::EntityId;
 use crate::link::Delivery;
@@ -34,6 +35,7 @@ pub(crate) struct Component {
     /// Whether views blend it between those values. Its `smooth` plan then ends with one more
     /// lane: the low bits of the tick at which the value was sampled.
     pub is_sampled: bool,
+    pub blend: BlendPlan,
     /// How it is encoded when every field is sent exactly.
     pub exact: Plan,
     /// How it is encoded when the fields with a tolerance are sent as curves, or when it is

@@ -4,13 +4,14 @@ use super::fade::Fade;
 use super::interpolate::{Blend, Blending, Values, follow_rates, read_values};
 use super::sampled;
 use super::{OwnEntities, View};
+use crate::schema::blend::{BlendPlan, BlendedSource};
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::{AudienceMask, ComponentId};
 use crate::world::World;
 use crate::world::archetype::Part;
 use crate::world::component::ComponentData;
 use crate::world::fractional_tick::FractionalTick;
-use crate::world::history::{History, Row};
+use crate::world::history::{History, Row, same_lanes};
 use crate::world::store::StoreEntry;
 
 /// The rows that an entity is shown from, the time within them, and how they are blended.
@@ -112,7 +113,7 @@ pub struct EntityView<'a> {
 }
 
 impl<'a> EntityView<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(view: &View<'a>, entry: &'a StoreEntry) -> Option<Self> {
         let (world, slot, mut timeline) = (view.world, entry.id.slot, Timeline::of(view, entry)?);
         let history = timeline.history;
@@ -155,21 +156,38 @@ impl<'a> EntityView<'a> {
         part.filter(|part| part.audience.meets(self.audiences))
     }
 
-    #[inline]
-    pub(super) fn read<C: ComponentData>(&self, component: ComponentId) -> Option<C> {
-        let (part, registry) = (self.part(component)?, &*self.world.registry);
-        let (len, _) = C::size(registry, component);
+    #[inline(always)]
+    pub(super) fn read<C: ComponentData>(&self, id: ComponentId) -> Option<C> {
+        let (part, registry) = (self.part(id)?, &*self.world.registry);
+        let ((len, _), component) = (C::size(registry, id), registry.component(id));
         let (lanes, blob) = (&self.row.lanes[part.at..][..len], self.row.blob(part));
         // Any further lanes belong to curves or to a sample tick.
-        let is_plain = self.blend.is_none() && self.fade.is_none() && part.lanes == len;
-        if is_plain && (registry.longest_sample_interval == 0 || self.timeline.blending.is_none()) {
-            let source = LaneSource::new(lanes, &[], blob);
-            return Some(C::decode(registry, component, source));
+        let has_only_rows = part.lanes == len
+            && self.fade.is_none()
+            && !(component.is_sampled && self.timeline.blending.is_some());
+        let blend = (self.blend.as_ref()).filter(|_| !matches!(component.blend, BlendPlan::Never));
+        match blend.map(|blend| (blend, blend.ends(self.row, part, len))) {
+            _ if !has_only_rows => return Some(self.read_by_field(part)),
+            None => {}
+            Some((_, Some([from, to]))) if same_lanes(from, to) => {}
+            Some((blend, Some(ends @ [from, to])))
+                if (component.blend).is_straight(from, to, blend.end.since(blend.start)) =>
+            {
+                let source = BlendedSource::new(lanes, ends, blend.share, blob);
+                return Some(C::decode(registry, id, source));
+            }
+            Some(_) => return Some(self.read_by_field(part)),
         }
+        Some(C::decode(registry, id, LaneSource::new(lanes, &[], blob)))
+    }
+
+    /// Reads a component in any case, by way of its run-time description.
+    #[inline(never)]
+    fn read_by_field<C: ComponentData>(&self, part: &Part) -> C {
         let mut values = Values::new();
         self.read_values(part, &mut values);
-        let source = LaneSource::new(lanes, &values, blob);
-        Some(C::decode(registry, component, source))
+        let source = LaneSource::new(&self.row.lanes[part.at..], &values, self.row.blob(part));
+        C::decode(&self.world.registry, part.component, source)
     }
 
     /// A component's floats and rotations as they are drawn.

@@ -7,6 +7,7 @@ use crate::schema::layout::{Field, FieldKind};
 use crate::schema::protocol::{Component, ComponentId};
 use crate::schema::rotation::Quaternion;
 use crate::schema::widen;
+use crate::world::archetype::Part;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::history::{History, Row};
 use crate::world::{World, curve};
@@ -42,8 +43,50 @@ pub(super) struct Blend<'a> {
 
 impl<'a> Blend<'a> {
     /// The blend for `time`, at which the row of `age` is current.
-    #[inline]
+    #[inline(always)]
     pub fn around(
+        world: &World,
+        history: &'a History,
+        age: usize,
+        time: FractionalTick,
+        blending: Blending,
+    ) -> Option<Self> {
+        let (row, next) = (history.get(age)?, history.get(age.wrapping_sub(1)));
+        let (step, is_late) = match blending {
+            Blending::EveryTick => (1, false),
+            Blending::Sent(newest) => (world.registry.send_interval(), row.tick() >= newest),
+        };
+        // Nearly every entity either rests, or has a row for each send.
+        match next {
+            None if !is_late && !row.stamp.moves_on() => None,
+            Some(next)
+                if next.tick().since(row.tick()) <= step
+                    && world.archetypes.is_continuous(row, next) =>
+            {
+                Self::toward(row, row.tick(), next, time, false)
+            }
+            _ => Self::across_gap(world, history, age, time, blending),
+        }
+    }
+
+    /// The point at `time` of the path that leaves `from` at `start`.
+    #[inline(always)]
+    fn toward(from: Row<'a>, start: TickNumber, to: Row<'a>, time: FractionalTick, follows_trend: bool) -> Option<Self> {
+        let elapsed = time.tick.0.wrapping_sub(start.0) as i64 as f64 + time.fraction;
+        let share = elapsed / to.tick().since(start) as i64 as f64;
+        (share > 0.0 || follows_trend).then_some(Self {
+            from,
+            start,
+            to,
+            end: to.tick(),
+            share,
+            follows_trend,
+        })
+    }
+
+    /// [`around`](Self::around), when the next row is late, missing or no continuation.
+    #[inline(never)]
+    fn across_gap(
         world: &World,
         history: &'a History,
         age: usize,
@@ -95,15 +138,7 @@ impl<'a> Blend<'a> {
                 false => (is_moving && (was_moving() || was_reparented())).then(onward)?,
             };
         }
-        let share = (time.ticks() - start.0 as f64) / next.tick().since(start) as f64;
-        (share > 0.0 || follows_trend).then_some(Self {
-            from: row,
-            start,
-            to: next,
-            end: next.tick(),
-            share,
-            follows_trend,
-        })
+        Self::toward(row, start, next, time, follows_trend)
     }
 
     /// Extrapolates the row of `age` to `time`, along the path from the row before it.
@@ -146,6 +181,15 @@ impl<'a> Blend<'a> {
             share: ticks,
             follows_trend: false,
         })
+    }
+
+    /// A component's lanes at both ends, if the path is no more than a straight line between them.
+    /// The component lies at `part` in the `current` row, and has `len` lanes.
+    #[inline(always)]
+    pub fn ends(&self, current: Row<'_>, part: &Part, len: usize) -> Option<[&'a [i32]; 2]> {
+        let is_alike = |row: Row<'_>| row.archetype() == current.archetype();
+        (is_alike(self.from) && is_alike(self.to) && !self.follows_trend && self.start != self.end)
+            .then(|| [&self.from.lanes[part.at..][..len], &self.to.lanes[part.at..][..len]])
     }
 
     /// Replaces those of a component's `values` that can be blended. The rows are from `history`.
@@ -289,7 +333,7 @@ fn jumps(field: &Field, fields: &[Field], [from, to]: &[Values; 2], seconds: f64
     let (Some(scale), Some(rate_scale)) = (field.scale(), rate.scale()) else {
         return false;
     };
-    let top_speed = rate_scale.ends.low.abs().max(rate_scale.ends.high.abs());
+    let top_speed = rate_scale.largest();
     (0..field.lanes).any(|axis| {
         let speed = |values: &Values| rate_scale.value(values[rate.at + axis]).abs();
         let steps = scale.shortest(to[field.at + axis] - from[field.at + axis]);
@@ -302,7 +346,7 @@ fn lerp(field: &Field, [from, to]: &[Values; 2], share: f64, out: &mut [f64]) {
     let lanes = field.range();
     match field.kind {
         FieldKind::Scaled(scale) => lanes.for_each(|i| {
-            out[i] = scale.confine(from[i] + scale.shortest(to[i] - from[i]) * share)
+            out[i] = scale.between(from[i], to[i], share)
         }),
         FieldKind::Float | FieldKind::Double => lanes
             .filter(|&i| (to[i] - from[i]).is_finite())

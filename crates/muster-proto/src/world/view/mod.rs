@@ -10,6 +10,7 @@ mod sampled;
 
 use super::component::ComponentData;
 use super::fractional_tick::FractionalTick;
+use super::holders::Entries;
 use super::participant::Participant;
 use super::spawn::provisional_id;
 use super::store::{Store, StoreEntry};
@@ -164,12 +165,30 @@ impl<'a> View<'a> {
     }
 
     /// Every entity that has the components `Q`. `()` lists them all.
+    ///
+    /// It visits only the entities that have the rarest of them, or had it a few seconds ago.
     pub fn iter<Q: Query>(&self) -> impl Iterator<Item = (EntityId, Q)> + use<'a, Q> {
         let (view, ids) = (*self, Q::ids(&self.world.registry));
-        let stored = self.world.store.entries.iter().filter(|it| it.id != VALUES);
-        let entries = stored.chain(self.only_in(self.overlay()));
-        entries.filter_map(move |entry| {
-            Some((entry.id, Q::fetch(ids, &EntityView::of(&view, entry)?)?))
+        let (world, entries) = (view.world, &view.world.store.entries);
+        let mut rarest = None::<&Entries>;
+        Q::require(ids, &mut |component| {
+            let holders = world.holders.of(component);
+            // With half of all entities, the list would be no quicker than visiting each.
+            if holders.len() < rarest.map_or(entries.len() / 2, Entries::len) && !component.is_builtin() {
+                rarest = Some(holders);
+            }
+        });
+        let mut all = entries[..if rarest.is_some() { 0 } else { entries.len() }].iter();
+        let listed = rarest.into_iter().flat_map(Entries::positions).map(|it| &entries[it]);
+        let mut others = listed.chain(self.only_in(self.overlay()));
+        std::iter::from_fn(move || {
+            loop {
+                let entry = all.next().or_else(|| others.next())?;
+                let entity = EntityView::of(&view, entry).filter(|_| entry.id != VALUES);
+                if let Some(found) = entity.and_then(|entity| Q::fetch(ids, &entity)) {
+                    return Some((entry.id, found));
+                }
+            }
         })
     }
 

@@ -16,6 +16,10 @@ pub trait Query: Sized {
     #[doc(hidden)]
     fn ids(registry: &Registry) -> Self::Ids;
 
+    /// Calls `each` for the components that an entity must have.
+    #[doc(hidden)]
+    fn require(ids: Self::Ids, each: &mut impl FnMut(ComponentId));
+
     #[doc(hidden)]
     fn fetch(ids: Self::Ids, entity: &EntityView<'_>) -> Option<Self>;
 }
@@ -29,6 +33,11 @@ impl<T: Replicate> Query for T {
     }
 
     #[inline]
+    fn require(id: Self::Ids, each: &mut impl FnMut(ComponentId)) {
+        id.into_iter().for_each(each);
+    }
+
+    #[inline(always)]
     fn fetch(id: Self::Ids, entity: &EntityView<'_>) -> Option<Self> {
         entity.read(id?)
     }
@@ -41,6 +50,9 @@ impl<Q: Query> Query for Option<Q> {
         Q::ids(registry)
     }
 
+    fn require(_: Self::Ids, _: &mut impl FnMut(ComponentId)) {}
+
+    #[inline]
     fn fetch(ids: Self::Ids, entity: &EntityView<'_>) -> Option<Self> {
         Some(Q::fetch(ids, entity))
     }
@@ -56,6 +68,11 @@ macro_rules! tuples {
 
             fn ids(registry: &Registry) -> Self::Ids {
                 ($($item::ids(registry),)*)
+            }
+
+            #[inline]
+            fn require(($($id,)*): Self::Ids, each: &mut impl FnMut(ComponentId)) {
+                $($item::require($id, each);)*
             }
 
             #[inline]
