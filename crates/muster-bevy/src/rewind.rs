@@ -19,6 +19,7 @@ pub(crate) fn follow<R: Resource<Mutability = Mutable> + Clone>(
     };
     let copies = copies.get_or_insert_with(|| Rewindable::new(resource.clone()));
     link.with_rules(|rules| {
+        // The resource is lent to the `Rewindable`, which copies or replaces it, and taken back.
         std::mem::swap(&mut **copies, resource.bypass_change_detection());
         std::mem::swap(copies.at(rules), resource.bypass_change_detection());
         if rules.rewound() {

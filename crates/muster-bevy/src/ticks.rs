@@ -81,16 +81,8 @@ fn run(world: &mut World, mut idle: Local<Duration>) {
         first = false;
         step(world, tick, length);
     }
-    // With no ticks, only drawing can show a guest what the host does to predicted entities.
-    let mut link = world.non_send_mut::<Link>();
-    if role == SessionRole::Guest
-        && first
-        && link.mirrored().is_some_and(|it| it.view().is_paused())
-    {
-        mirror::stop_simulating(world);
-    }
     *world.resource_mut::<Time>() = world.resource::<Time<Virtual>>().as_generic();
-    mirror::draw(world);
+    mirror::draw(world, !first);
     world.run_schedule(Deliver);
     // Bevy keeps messages until a fixed step has run, and a guest that predicts nothing runs none.
     if *idle > LONGEST_TICK {

@@ -52,7 +52,10 @@ fn moving_worlds_verify_in_both_modes_on_both_links() {
             assert_eq!(report["verified"], true);
             assert!(report["bytes_per_changed_entity"].as_f64().unwrap() > 0.0);
             let frame = report["client_frame_us"].as_f64();
-            assert_eq!(frame.is_some_and(|micros| micros > 0.0), workload == "dogfight");
+            assert_eq!(
+                frame.is_some_and(|micros| micros > 0.0),
+                workload == "dogfight"
+            );
             let error = report["max_position_error_m"].as_f64();
             assert_eq!(error.is_some_and(|error| error > 0.0), mode == "smooth");
         }

@@ -168,3 +168,37 @@ fn a_short_damaged_foreign_or_newer_file_says_so() {
     fs::write(&path, "Dear diary").unwrap();
     assert!(failure(&path, "").ends_with("other: this is not a Muster recording\n"));
 }
+
+#[test]
+fn ticks_are_the_games_own_which_leave_out_pauses() {
+    #[derive(Replicate)]
+    struct Clock(u64);
+
+    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("paused.rec");
+    let (protocol, network) = (
+        Protocol::new("paused").component::<Clock>(),
+        Network::new(1),
+    );
+    let mut session = Session::host(&protocol, network.machine().settings()).unwrap();
+    let (clock, mut last) = (session.as_host().unwrap().spawn(Clock(0)).unwrap(), 0);
+    session.record_to(fs::File::create(&path).unwrap()).unwrap();
+    for frame in 0..150 {
+        network.advance(Duration::from_secs(1) / 30);
+        session.update();
+        session
+            .as_host()
+            .unwrap()
+            .set_paused((30..90).contains(&frame))
+            .unwrap();
+        while let Some(mut tick) = session.next_tick() {
+            last = tick.tick().0;
+            tick.set(clock, Clock(last * 1001)).unwrap();
+        }
+    }
+    session.stop_recording().unwrap();
+    assert_eq!(object(&path, "")["last_tick"], last);
+    for tick in [10, 50, last] {
+        let shown = text(&path, &format!("--tick {tick}"));
+        assert!(shown.contains(&(tick * 1001).to_string()), "{shown}");
+    }
+}

@@ -124,8 +124,10 @@ fn line(row: &Row, reports: &Reports) -> Result<(String, bool)> {
     let figures = |run: &Run| -> Result<Vec<f64>> {
         let printed = reports.iter().filter(|(known, _)| known == run);
         let figures = printed.flat_map(|(_, printed)| printed);
-        let figures: Option<_> = figures.map(|report| report[row.key].as_f64()).collect();
-        figures.with_context(|| format!("`{}` did not report {}", run.words, row.key))
+        let figures: Option<_> = figures
+            .map(|report| report[row.key_of(run)].as_f64())
+            .collect();
+        figures.with_context(|| format!("`{}` did not report {}", run.words, row.key_of(run)))
     };
     let own = median(figures(&row.muster)?);
     let other = row.other.as_ref().map(figures).transpose()?.map(median);

@@ -47,6 +47,14 @@ impl Row {
         }
     }
 
+    /// The JSON key under which `run` reports the figure.
+    pub fn key_of(&self, run: &Run) -> &'static str {
+        match (self.key, run.program) {
+            (FRAME_KEY, Program::Peer) => GUEST.1,
+            (key, _) => key,
+        }
+    }
+
     pub fn passes(&self, muster: f64, other: f64) -> bool {
         match self.measure {
             Measure::Own => muster <= self.bound,
@@ -61,6 +69,9 @@ type Figure = (&'static str, &'static str, Measure);
 const HOST: Figure = ("Host tick, µs", "server_us_per_tick", Measure::Gain);
 const HOST_SHARE: Figure = ("Host tick, µs", "server_us_per_tick", Measure::Share);
 const GUEST: Figure = ("Guest tick, µs", "client_us_per_tick", Measure::Gain);
+/// A peer has no view to read, so this stands beside its guest's tick.
+const FRAME: Figure = ("Guest frame, µs", FRAME_KEY, Measure::Gain);
+const FRAME_KEY: &str = "client_frame_us";
 const BYTES: Figure = ("Bytes a change", "bytes_per_changed_entity", Measure::Own);
 const FEWER_BYTES: Figure = ("Bytes a change", "bytes_per_changed_entity", Measure::Gain);
 const TICK_BYTES: Figure = (
@@ -95,6 +106,7 @@ pub fn all(traces: &[PathBuf]) -> Vec<Row> {
     let mut rows = vec![
         row("dogfight", HOST, peer("dogfight"), 12.0),
         row("dogfight", GUEST, peer("dogfight"), 1.5),
+        row("dogfight", FRAME, peer("dogfight"), 1.0),
         row("dogfight", BYTES, peer("dogfight"), 2.9),
         row("dogfight --link wan", BYTES, None, 5.0),
         row("dogfight --link wan", HOST, peer("dogfight"), 6.0),

@@ -160,9 +160,12 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
                 view.filter(|_| interpolated)
                     .into_iter()
                     .for_each(|view| self.blend(merge, view));
-                view.filter(|_| is_guest)
-                    .into_iter()
-                    .for_each(|view| self.load(kind, merge, view, false));
+                if let Some(view) = view.filter(|_| is_guest) {
+                    self.load(kind, merge, view, false);
+                    if self.mirror.is_idle {
+                        self.load(kind, merge, view, true);
+                    }
+                }
             }
         }
         self.removed.clear();

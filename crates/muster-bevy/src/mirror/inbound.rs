@@ -3,6 +3,7 @@
 use bevy_ecs::prelude::*;
 use muster::{EntityId, PlayerId, Status, View};
 
+use super::Mirror;
 use super::components::Held;
 use crate::link::Link;
 use crate::{NetEntities, NetId, Owner, Replicated, SessionRole, Simulated};
@@ -85,10 +86,8 @@ pub(super) fn load(
 }
 
 /// On a guest, makes all other entities those of the view.
-pub(super) fn draw(
-    world: &mut World,
-    drawn: &mut QueryState<(Entity, &NetId), Without<Simulated>>,
-) {
+pub(super) fn draw(world: &mut World, drawn: &mut QueryState<(Entity, &NetId, Has<Simulated>)>) {
+    let is_idle = world.resource::<Mirror>().is_idle;
     let mut retired = std::mem::take(&mut world.resource_mut::<Pending>().retired);
     drawn.update_archetypes(world);
     let (link, entities) = (world.non_send::<Link>(), world.resource::<NetEntities>());
@@ -99,9 +98,9 @@ pub(super) fn draw(
     retired.retain(|&id| view.contains(id) && entities.entity(id).is_none());
     let is_current = |record: &Record| match entities.entity(record.id) {
         None => retired.contains(&record.id),
-        Some(entity) => world
-            .get_entity(entity)
-            .is_ok_and(|it| it.contains::<Simulated>() || record.is_mirrored_by(it, entities)),
+        Some(entity) => world.get_entity(entity).is_ok_and(|it| {
+            it.contains::<Simulated>() && !is_idle || record.is_mirrored_by(it, entities)
+        }),
     };
     let records = view.iter::<()>().map(|(id, ())| Record::of(id, &view));
     let news: Vec<_> = records.filter(|record| !is_current(record)).collect();
@@ -115,9 +114,10 @@ pub(super) fn draw(
     let is_adopted = |entity| unknown.iter().any(|it| it.1 == Some(entity));
     // A world that is being sent anew, as after a change of host, lacks entities that it will have.
     let is_whole = session.status() == Status::Live;
-    let gone = (drawn.iter_manual(world)).filter(|(_, id)| is_whole && !view.contains(id.0));
-    let gone = gone.filter(|(entity, _)| !is_adopted(*entity));
-    let gone = gone.map(|(entity, _)| entity).collect();
+    let gone = (drawn.iter_manual(world)).filter_map(|(entity, id, is_simulated)| {
+        (is_whole && (is_idle || !is_simulated) && !view.contains(id.0)).then_some(entity)
+    });
+    let gone = gone.filter(|&entity| !is_adopted(entity)).collect();
 
     world.resource_mut::<Pending>().retired = retired;
     for (id, predicted) in unknown {

@@ -47,6 +47,9 @@ struct Mirror {
     rules_began: Option<Tick>,
     /// Whether the host's components hold drawn values.
     drawn: bool,
+    /// Whether the game is paused. A guest then loads nothing for its rules, so drawing must bring
+    /// its simulated entities up to date too.
+    is_idle: bool,
     /// Whether a store did more to the session's world than Bevy's knows of.
     stale: bool,
 }
@@ -121,10 +124,12 @@ pub(crate) fn restore(world: &mut World) {
 }
 
 /// A dedicated server draws nothing.
-pub(crate) fn draw(world: &mut World) {
+pub(crate) fn draw(world: &mut World, has_ticked: bool) {
     let mut link = world.non_send_mut::<Link>();
-    if link.mirrored().is_some_and(|it| it.player().is_some()) {
-        world.resource_mut::<Mirror>().drawn = true;
+    if let Some(session) = link.mirrored().filter(|it| it.player().is_some()) {
+        let is_idle = !has_ticked && session.view().is_paused();
+        let mut mirror = world.resource_mut::<Mirror>();
+        (mirror.drawn, mirror.is_idle) = (true, is_idle);
         run(world, Pass::Draw);
     }
 }
@@ -137,7 +142,7 @@ pub(crate) fn clear(world: &mut World) {
     *world.resource_mut::<inbound::Pending>() = inbound::Pending::default();
 }
 
-/// For a host that has become a guest, and for a guest while the game is paused.
+/// For a host that has become a guest.
 pub(crate) fn stop_simulating(world: &mut World) {
     for entity in world.resource::<NetEntities>().all().collect::<Vec<_>>() {
         if let Ok(mut entity) = world.get_entity_mut(entity) {

@@ -226,6 +226,7 @@ fn a_pause_stops_everyone_and_guests_still_see_what_the_host_does() {
     party.run(1.0);
     assert_eq!([party[host].x(there), party[guest].x(here)], [stopped; 2]);
     assert_eq!(party[guest].all::<Ball>(), [here]);
+    assert!(party[guest].get::<Simulated>(here).is_some());
 
     pause(&mut party, false);
     assert!(party[guest].x(here) > party[host].x(there) && party[host].x(there) > stopped);

@@ -83,7 +83,10 @@ impl fmt::Display for Figures {
         )?;
         writeln!(f, "  guest's tick   {:.1} µs", self.client_us_per_tick)?;
         if let Some(frame) = self.client_frame_us {
-            writeln!(f, "  guest's frame  {frame:.1} µs, with a read of every body")?;
+            writeln!(
+                f,
+                "  guest's frame  {frame:.1} µs, with a read of every body"
+            )?;
         }
         let (tick, change) = (self.bytes_per_client_tick, self.bytes_per_changed_entity);
         writeln!(

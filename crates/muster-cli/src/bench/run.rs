@@ -200,7 +200,8 @@ impl<'a, B: Body> Run<'a, B> {
         for _ in 0..self.plan.ticks {
             step(&mut self.arena.ledger);
             let frames = &mut self.samples.frame_micros;
-            (self.arena).tick(|guest, took| frames.extend(guest.map(|_| took.as_secs_f64() * 1e6)))?;
+            (self.arena)
+                .tick(|guest, took| frames.extend(guest.map(|_| took.as_secs_f64() * 1e6)))?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use muster::{Prediction, Protocol, Replicate, Session};
+use muster::{Budget, Prediction, Protocol, Replicate, Session};
 use muster_sim::Network;
 
 use crate::game::{self, Body, Controls, body, protocol, stick};
@@ -71,7 +71,8 @@ fn input_of_128_numbers_arrives_in_every_tick_and_is_relayed() {
     let network = Network::new(1);
     let machines = [(); 3].map(|()| network.machine());
     let start = |index: usize| match (index, machines[index].settings().player("Ada")) {
-        (HOST, settings) => Session::host(&protocol, settings).unwrap(),
+        // That is less for each tick than one suit takes.
+        (HOST, settings) => Session::host(&protocol, settings.budget(Budget::fixed(9000))).unwrap(),
         (_, settings) => Session::join(&protocol, machines[HOST].address(), settings).unwrap(),
     };
     let (mut sessions, mut read) = (

@@ -6,6 +6,7 @@ mod game;
 mod input;
 mod motion;
 mod pace;
+mod reading;
 mod replays;
 mod sets;
 mod track;

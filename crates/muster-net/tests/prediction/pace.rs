@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use muster::{Playback, Status, TickNumber, WorldError};
+use muster_sim::Conditions;
 
 use crate::game::{self, body, protocol, stick};
-use crate::track::{GUEST, HOST, OTHER, Track};
+use crate::track::{DELAY, GUEST, HOST, OTHER, Track};
 
 #[test]
 fn a_pause_stops_everyone_on_one_tick_and_is_left_out_of_the_count() {
@@ -28,6 +29,10 @@ fn a_pause_stops_everyone_on_one_tick_and_is_left_out_of_the_count() {
         assert_eq!(track.x(GUEST, car), track.x(HOST, car));
         assert_eq!(track[GUEST].view().tick(), track[HOST].view().tick());
         assert!(track[GUEST].view().is_paused());
+        assert_eq!(
+            [HOST, GUEST].map(|it| track[it].view().fraction()),
+            [0.0; 2]
+        );
         track.host().set_paused(false).unwrap();
     }
     track.run(0.5);
@@ -67,6 +72,58 @@ fn a_paused_game_can_be_joined_and_handed_over_and_its_save_opens_running() {
         track[HOST].latest().tick().since(tick),
     );
     assert!((moved.unwrap().position[0] - x - ticks as f32 / 6.0).abs() < 0.05);
+}
+
+#[test]
+fn the_tick_of_an_entity_at_rest_outlasts_any_number_of_pauses() {
+    let mut track = Track::new(protocol(), 1);
+    let mut walls = Vec::new();
+    for is_paused in [true, false].repeat(8) {
+        if is_paused {
+            let mut host = track.host();
+            walls.push((host.spawn(body(0.0, 0.0)).unwrap(), host.tick()));
+        }
+        track.host().set_paused(is_paused).unwrap();
+        track.run(2.0);
+    }
+    for (wall, tick) in walls {
+        assert_eq!(track[HOST].view().tick_of(wall), Some(tick));
+        let theirs = track[GUEST].view().tick_of(wall).unwrap();
+        assert!((tick..tick + 10).contains(&theirs), "{theirs} for {tick}");
+    }
+}
+
+#[test]
+fn a_recording_plays_at_the_speed_that_the_game_had() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, mut track) = (folder.path().join("slow"), Track::new(protocol(), 0));
+    track.host().set_speed(0.25).unwrap();
+    track.run(0.5);
+    track[HOST].record(&path).unwrap();
+    track.run(4.0);
+    track[HOST].stop_recording().unwrap();
+    let mut playback = Playback::open(&protocol(), path).unwrap();
+    let frames =
+        std::iter::from_fn(|| (!playback.is_finished()).then(|| playback.advance(track.frame)));
+    assert!((232..=244).contains(&frames.count()));
+}
+
+#[test]
+fn lag_compensation_reaches_as_far_back_in_a_fast_game() {
+    let mut track = Track::new(protocol().tick_rate(30), 1);
+    let (player, target) = (
+        track.player(GUEST),
+        track.host().spawn(body(0.0, 1.0)).unwrap(),
+    );
+    track.host().set_speed(4.0).unwrap();
+    track
+        .network
+        .set_conditions(Conditions::new().delay(2 * DELAY));
+    track.run(5.0);
+    for _ in 0..60 {
+        track.step();
+        assert!(track.host().as_seen_by(player).contains(target));
+    }
 }
 
 #[test]

@@ -98,6 +98,7 @@ fn state_outside_the_world_goes_back_with_each_rollback() {
             let stepped: &mut Vec<u64> = engine.at(tick);
             assert!(stepped.last().is_none_or(|last| last + 1 == tick.tick().0));
             stepped.push(tick.tick().0);
+            assert_eq!(engine.at(tick).last(), Some(&tick.tick().0));
             noted.set(noted.get() + 1);
         }
         game::drive(tick);

@@ -48,15 +48,16 @@ impl InputBuffer {
         if std::mem::take(&mut self.stale) {
             self.taken.clone_from(&first.lanes);
         }
-        while self.waiting.back().is_some_and(|it| it.tick >= first.tick) {
-            self.waiting.pop_back();
-        }
         let (late, early) = frames.split_at(frames.partition_point(|frame| frame.tick < next));
         let current = self.current.as_ref().map(|(current, _)| current.tick);
         if let Some(frame) = late.last().filter(|frame| current < Some(frame.tick)) {
             self.current = Some((frame.clone(), true));
         }
-        self.waiting.extend(early.iter().cloned());
+        // A frame that waits is final. If a guest could replace it, sending early would cost that
+        // guest nothing, and would gain it more lag compensation.
+        let newest = self.waiting.back().map(|frame| frame.tick);
+        let new = early.iter().filter(|frame| Some(frame.tick) > newest);
+        self.waiting.extend(new.cloned());
     }
 
     /// How many ticks before its turn the newest input has arrived.
@@ -108,5 +109,26 @@ impl InputBuffer {
         player.seen = (lag > 0.0).then(|| FractionalTick::from_ticks(world.now.0 as f64 - lag));
         player.gap = (f64::from(frame.gap) * LAG_UNIT).min(lag);
         player.input_in_time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_that_waits_is_not_replaced() {
+        let frames = |ticks: std::ops::Range<u64>, lane: i32| {
+            Vec::from_iter(ticks.map(|tick| InputFrame {
+                tick: TickNumber(tick),
+                lanes: [lane][..].into(),
+                ..InputFrame::default()
+            }))
+        };
+        let mut buffer = InputBuffer::default();
+        buffer.accept(&frames(11..14, 1), TickNumber(10));
+        buffer.accept(&frames(10..15, 2), TickNumber(10));
+        let held = buffer.waiting.iter().map(|it| (it.tick.0, it.lanes[0]));
+        assert_eq!(Vec::from_iter(held), [(11, 1), (12, 1), (13, 1), (14, 2)]);
     }
 }

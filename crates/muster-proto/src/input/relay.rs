@@ -70,16 +70,16 @@ impl InputRelay {
     }
 
     /// Writes the input of `players` for as long as `out` stays within `limit` bits, and gives for
-    /// how many it did.
+    /// how many it did. The first may take it up to `room`, so that a large input gets its turn.
     pub fn write(
         &self,
         players: impl Iterator<Item = PlayerId>,
-        limit: usize,
+        (limit, room): (usize, usize),
         out: &mut BitWriter,
     ) -> usize {
         let mut count = 0;
         for range in players.filter_map(|player| self.players.get(&player)) {
-            if out.len() + range.len() >= limit {
+            if out.len() + range.len() >= if count == 0 { room } else { limit } {
                 break;
             }
             out.copy(self.bits.as_padded(), range.clone());

@@ -122,7 +122,9 @@ impl Member {
         self.session.close_at_once(port);
     }
 
-    /// The next tick that is due. With none, it flushes. Those of a pause run with no rules.
+    /// The next tick that is due. With none, it flushes.
+    ///
+    /// While the game is paused, replication still needs ticks. Those are run here, and not given out.
     pub fn next_tick<'a>(&'a mut self, port: &'a mut dyn Port) -> Option<Tick<'a>> {
         loop {
             self.observe();

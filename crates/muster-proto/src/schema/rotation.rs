@@ -15,9 +15,6 @@ pub struct SmallestThree {
     pub bits: u32,
 }
 
-/// For each largest element, the other three.
-pub(crate) const OTHERS: [[usize; 3]; 4] = [[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]];
-
 impl SmallestThree {
     /// The span of the first lane.
     pub const AXIS: Span = Span::up_to(3);

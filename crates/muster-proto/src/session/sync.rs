@@ -77,7 +77,7 @@ pub enum HostChange<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ViewState {
     /// It is sent nothing, because it has not loaded.
-    Paused,
+    Suspended,
     Syncing,
     /// It holds all of it, and knows that it does.
     Synced,
@@ -155,7 +155,7 @@ pub enum GuestChange<'a> {
     Restart(&'a [PlayerId]),
     /// The same seat has a new link. With `keeps_world`, that is to the same host or its heir.
     Relinked { keeps_world: bool },
-    /// The host has paused the world for a reload, and will say what is lacking.
+    /// The host has stopped sending the world for a reload, and will say what is lacking.
     Reload,
 }
 

@@ -10,11 +10,12 @@
 
 use std::sync::Arc;
 
-use super::catalog::{Catalog, is_for_entities};
+use super::catalog::{Catalog, is_for_entities, is_pace};
 use crate::base::bits::{BitReader, BitWriter, Malformed};
 use crate::base::ids::{EntityId, Generation, Slot, TickNumber};
-use crate::schema::Value;
 use crate::schema::lanes::LaneSource;
+use crate::schema::protocol::builtin::Pace;
+use crate::schema::{Value, describe};
 use crate::world::history::Row;
 use crate::world::{MAX_ENTITIES, VALUES, World, curve};
 
@@ -89,6 +90,16 @@ pub(super) struct StoredEntity {
     pub id: EntityId,
     /// In the order of their types.
     pub components: Vec<StoredComponent>,
+}
+
+impl StoredEntity {
+    /// The game's number for `tick`, which leaves out pauses, if this holds that tick's
+    /// one-per-world values.
+    pub fn game_tick(&self, catalog: &Catalog, tick: TickNumber) -> TickNumber {
+        let pace = (self.components.iter()).find(|it| is_pace(&catalog.components[it.component]));
+        let pace = pace.and_then(|it| it.value(catalog).to_typed::<Pace>(&describe::<Pace>()));
+        pace.map_or(tick, |pace| pace.game_tick(tick))
+    }
 }
 
 /// What reading did to one slot.

@@ -45,8 +45,15 @@ impl World {
     ) {
         self.prune_holders(previous);
         let history = &mut self.store.entries[id.slot.index()].history;
-        if history.get(0).is_none_or(|row| row.archetype() != archetype) {
-            (self.holders).note(id.slot.index(), &self.archetypes[archetype], history.len() == 0);
+        if history
+            .get(0)
+            .is_none_or(|row| row.archetype() != archetype)
+        {
+            (self.holders).note(
+                id.slot.index(),
+                &self.archetypes[archetype],
+                history.len() == 0,
+            );
         }
         let old = RelationKeys::of(&self.archetypes, history.live());
         // Repeats the old row, or a view would take the gap for lost packets and interpolate it.

@@ -63,6 +63,20 @@ impl World {
         (pace.filter(|pace| SPEEDS.contains(&pace.speed))).unwrap_or(Pace::NORMAL)
     }
 
+    /// Remembers the latest pause once it has an end, since the next one replaces it in the pace.
+    #[inline]
+    pub(crate) fn note_pause(&mut self) {
+        let pace = self.pace();
+        if (TickNumber(1)..NEVER).contains(&pace.paused_until) {
+            while self
+                .pauses
+                .pop_if(|it| it.paused_from >= pace.paused_from)
+                .is_some()
+            {}
+            self.pauses.push(pace);
+        }
+    }
+
     /// The ticks in a second of real time.
     #[inline]
     pub(crate) fn ticks_per_second(&self) -> f64 {
@@ -81,11 +95,16 @@ impl World {
 }
 
 impl View<'_> {
-    /// The game's number for `tick`, which lies near the instant that is shown.
+    /// The game's number for `tick`.
     pub(super) fn game_tick(&self, tick: TickNumber) -> TickNumber {
         let history = self.world.store.get(VALUES).map(|entry| &entry.history);
-        let values = history.and_then(|history| history.at(tick).or(history.live()));
-        self.world.pace_in(values).game_tick(tick)
+        let pauses = &self.world.pauses;
+        let pace = match history.and_then(|history| history.at(tick)) {
+            Some(values) => self.world.pace_in(Some(values)),
+            None => (pauses.get(pauses.partition_point(|it| it.paused_until <= tick)))
+                .map_or_else(|| self.world.pace(), |pace| *pace),
+        };
+        pace.game_tick(tick)
     }
 
     /// How fast the game runs, as this member last heard.
@@ -110,6 +129,19 @@ impl HostWorld {
         }
     }
 
+    /// Ends by `tick` any pause that would last longer, or as soon after as it has begun.
+    pub(crate) fn end_pause(&mut self, tick: TickNumber) -> Result<(), WorldError> {
+        let pace = self.pace();
+        let paused_until = tick.max(pace.paused_from);
+        match paused_until < pace.paused_until {
+            true => self.set_value(Pace {
+                paused_until,
+                ..pace
+            }),
+            false => Ok(()),
+        }
+    }
+
     /// Pauses the game or lets it go on, from `tick`.
     pub(crate) fn set_paused_from(
         &mut self,
@@ -119,10 +151,7 @@ impl HostWorld {
         let pace = self.pace();
         match (self.is_paused(), is_paused) {
             (false, true) => self.set_value(pace.paused(self.0.now, tick)),
-            (true, false) => self.set_value(Pace {
-                paused_until: tick.max(pace.paused_from),
-                ..pace
-            }),
+            (true, false) => self.end_pause(tick),
             _ => Ok(()),
         }
     }

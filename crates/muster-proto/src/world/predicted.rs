@@ -4,6 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::base::ids::{EntityId, TickNumber};
 
+/// Counts the runs of a guest's rules, first ones and replays alike.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Run(pub u64);
+
 #[derive(Debug, Default)]
 pub(crate) struct PredictedEntities {
     /// The entities that have come with the host's mark, which says to predict them. Some may have
@@ -15,4 +19,5 @@ pub(crate) struct PredictedEntities {
     pub vanished: BTreeSet<EntityId>,
     /// No rollback goes back beyond this tick.
     pub checked: TickNumber,
+    pub run: Run,
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
 use super::World;
+use super::predicted::Run;
 use crate::base::ids::TickNumber;
 
 /// State that the rules keep between ticks, such as a physics engine with its contacts.
@@ -31,6 +32,8 @@ pub struct Rewindable<T> {
     current: T,
     /// As it was at the start of each tick that may be replayed, oldest first.
     saved: VecDeque<(TickNumber, T)>,
+    /// When it was last asked for.
+    last: Option<(TickNumber, Run)>,
 }
 
 impl<T: Clone> Rewindable<T> {
@@ -39,14 +42,19 @@ impl<T: Clone> Rewindable<T> {
         Self {
             current: state,
             saved: VecDeque::new(),
+            last: None,
         }
     }
 
-    /// The state for the tick that `world` is running.
+    /// The state for the tick that `world` is running. Further calls in the same tick give it as it is.
     pub fn at(&mut self, world: &World) -> &mut T {
         let (now, checked) = (world.now, world.predicted.checked);
         if !world.is_predicting() {
             self.saved.clear();
+            return &mut self.current;
+        }
+        let asked = (now, world.predicted.run);
+        if self.last.replace(asked) == Some(asked) {
             return &mut self.current;
         }
         // Later copies are void. Unless this is a replay, they are from another host's ticks.

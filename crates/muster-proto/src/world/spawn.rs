@@ -146,6 +146,7 @@ impl World {
     pub(crate) fn show_open_tick(&mut self) {
         self.tracker.shown = self.now;
         self.prune_holders(self.now);
+        self.note_pause();
         if !self.overlay.is_empty() {
             self.overlay.clear();
         }

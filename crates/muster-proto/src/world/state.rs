@@ -17,6 +17,7 @@ use super::store::Store;
 use super::tracker::ChangeTracker;
 use crate::base::ids::{EntityId, Generation, PlayerId, TickNumber};
 use crate::schema::protocol::Registry;
+use crate::schema::protocol::builtin::Pace;
 
 /// Whether a guest is running a tick for the first time, and from which state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +67,8 @@ pub struct World {
     pub(crate) pass: Pass,
     /// The tick that writes belong to.
     pub(crate) now: TickNumber,
+    /// The pace after each pause that this member has seen end, oldest first.
+    pub(super) pauses: Vec<Pace>,
     pub(crate) players: FxHashMap<PlayerId, Participant>,
     /// How many entities this tick has spawned for each player.
     pub(crate) spawned_for: FxHashMap<PlayerId, u32>,
@@ -89,7 +92,8 @@ impl World {
             received: TickNumber(0),
             pass: Pass::First,
             relations: Relations::default(),
-            holders: Holders::new(registry.components().count()),
+            holders: Holders::new(registry.components.len()),
+            pauses: Vec::new(),
             players: FxHashMap::default(),
             spawned_for: FxHashMap::default(),
             builder: RowBuilder::default(),

@@ -44,7 +44,7 @@ const MAX_SPEED: f64 = 64.0;
 /// ```
 ///
 /// Types are matched by name, as in a [`Save`](crate::Save), so a later build can play it. Its
-/// time counts ticks, and leaves out any stretch in which the host stood still.
+/// time counts ticks at the tick rate, whatever speed the game had, and leaves out any stretch in which the host stood still.
 pub struct Playback {
     replay: Replay,
     speed: f64,
@@ -88,7 +88,7 @@ impl Playback {
     /// Plays on by the time that a frame took, times the speed, unless it is paused.
     pub fn advance(&mut self, elapsed: Duration) {
         if !self.paused {
-            let ticks = self.ticks_in(elapsed) * self.speed;
+            let ticks = self.ticks_in(elapsed) * self.speed * f64::from(self.latest().speed());
             self.replay.play_to(self.replay.instant() + ticks);
         }
     }

@@ -128,7 +128,7 @@ impl RemoteGuest {
         &mut self.datagrams
     }
 
-    /// Starts sending its view at `tick`, or goes on after a pause.
+    /// Starts sending its view at `tick`, or goes on after a suspension.
     pub fn start_view(&mut self, tick: TickNumber) {
         let view = self.view.get_or_insert_with(|| {
             let viewer = Viewer::Players(self.input.players().collect());
@@ -137,9 +137,9 @@ impl RemoteGuest {
         view.sync_mut().resume(tick);
     }
 
-    pub fn pause_view(&mut self) {
+    pub fn suspend_view(&mut self) {
         if let Some(view) = &mut self.view {
-            view.sync_mut().pause();
+            view.sync_mut().suspend();
         }
     }
 
@@ -211,7 +211,7 @@ impl RemoteGuest {
         cx: &SendContext<'_>,
         worker: &mut SendWorker,
     ) {
-        let is_free = |view: &ReplicationState| !view.is_short() && !view.sync().is_paused();
+        let is_free = |view: &ReplicationState| !view.is_short() && !view.sync().is_suspended();
         if self.share.is_none() && self.view.as_ref().is_some_and(is_free) {
             let budget = link.budget(PAYLOAD_BYTES, cx.plan.now);
             let has_news = self.write_trailer(cx, worker, budget / 2);
@@ -293,8 +293,8 @@ impl RemoteGuest {
         if cx.plan.sends_views {
             let mut streams = self.view.iter().chain(self.heir().map(HeirStream::state));
             let has_fragments = self.fragmenter.has_unsent();
-            let is_backlogged =
-                has_fragments || streams.any(|it| !it.sync().is_paused() && it.queue().len() > 0);
+            let is_backlogged = has_fragments
+                || streams.any(|it| !it.sync().is_suspended() && it.queue().len() > 0);
             let wants_more = is_backlogged && bytes <= budget;
             let min_grant = usize::from(has_fragments) * (FRAGMENT_COST + PREDICTED_BYTES);
             (self.share()).end_turn(in_packets + in_fragments, wants_more, min_grant);
@@ -355,7 +355,7 @@ impl RemoteGuest {
         let was_present = view.sync().has_begun();
         view.update(cx, Some(self.viewer), worker.delta());
         view.update_predicted(cx, worker.for_update(), self.predicts);
-        if view.sync().is_paused() {
+        if view.sync().is_suspended() {
             return false;
         }
         for effect in cx.effects.iter().filter(|_| was_present) {

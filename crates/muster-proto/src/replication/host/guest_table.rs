@@ -62,7 +62,7 @@ impl GuestTable {
 
     /// A guest's view, unless it has yet to load.
     pub fn active_view(&self, id: GuestId) -> Option<&ReplicationState> {
-        self.get(id)?.view().filter(|it| !it.sync().is_paused())
+        self.get(id)?.view().filter(|it| !it.sync().is_suspended())
     }
 
     pub fn viewers(&self) -> impl Iterator<Item = (ViewerId, &RelevancySet)> {

@@ -70,7 +70,7 @@ impl HostSync for ReplicationHost {
                     guest.start_view(world.now);
                 }
             }
-            HostChange::Reload => guests.iter_mut().for_each(RemoteGuest::pause_view),
+            HostChange::Reload => guests.iter_mut().for_each(RemoteGuest::suspend_view),
             HostChange::LocalLoading { is_done } => {
                 let next_tick = world.now + u64::from(self.schedule.is_ticking());
                 self.local_view.set_loading(world, is_done, next_tick);
@@ -137,7 +137,7 @@ impl HostSync for ReplicationHost {
 
     fn view_state(&self, guest: GuestId) -> ViewState {
         match self.guests.active_view(guest) {
-            None => ViewState::Paused,
+            None => ViewState::Suspended,
             Some(view) if view.is_synced() => ViewState::Synced,
             Some(_) => ViewState::Syncing,
         }

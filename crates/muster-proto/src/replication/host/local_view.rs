@@ -215,7 +215,8 @@ impl LocalView {
         if let Viewer::Players(_) = self.relevancy.viewer() {
             revealed.slots.extend(&delta.entered);
             revealed.slots.extend(&delta.audiences_changed);
-            // A new set takes in much that was on the screen already, which must not flicker.
+            // When the local players change, the relevancy set starts afresh and everything enters
+            // it. Most of that is on the screen already, and must not vanish for a frame.
             if !is_first {
                 revealed.entered.extend(&delta.entered);
             }

@@ -64,6 +64,14 @@ pub struct ReplicationHost {
     threads: Threads,
 }
 
+/// Has the world keep enough history for lag compensation, at the game's speed.
+fn keep_history(world: &mut World, max_rewind: Duration) {
+    if world.registry.input.is_some() {
+        let ticks = max_rewind.as_secs_f64() * world.ticks_per_second();
+        world.tracker.deepen((ticks as u64).saturating_add(2));
+    }
+}
+
 impl ReplicationHost {
     /// A host with an empty world, whose first tick is due at once.
     pub fn new(registry: Arc<Registry>, config: ReplicationConfig, now: Time) -> Self {
@@ -94,7 +102,7 @@ impl ReplicationHost {
         // `PlayersComplete` takes a tick, so the rules go on with the one after the saved one.
         let mut world = inherit::from_replica(saved, saved.now - 1, highest, config.max_entities);
         // Games are often saved from a pause menu, which is not open when they are loaded.
-        let resumed = world.set_paused_from(false, saved.now + 1);
+        let resumed = world.end_pause(saved.now + 1);
         debug_assert!(resumed.is_ok(), "a paused world has its pace already");
         Self::with_world(world, config, now)
     }
@@ -108,10 +116,7 @@ impl ReplicationHost {
 
     /// `world` is as it was at the tick before the first.
     fn with_world(mut world: HostWorld, config: ReplicationConfig, now: Time) -> Self {
-        if world.registry.input.is_some() {
-            let rewind = (config.max_rewind).div_duration_f64(world.registry.tick_length());
-            world.tracker.deepen((rewind as u64).saturating_add(2));
-        }
+        keep_history(&mut world.0, config.max_rewind);
         let threads = Threads::new(config.threads);
         let mut host = Self {
             schedule: TickSchedule::new(&world.registry, world.now, now),
@@ -170,7 +175,9 @@ impl ReplicationHost {
             self.index.clear_rechecks();
         }
         self.local_view.take_owner_changes(world);
-        self.schedule.set_speed(&world.registry, world.speed());
+        if self.schedule.set_speed(&world.registry, world.speed()) {
+            keep_history(world, self.config.max_rewind);
+        }
         world.now = world.now + 1;
         self.advance_view();
     }

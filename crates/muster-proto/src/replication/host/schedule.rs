@@ -56,12 +56,14 @@ impl TickSchedule {
         }
     }
 
-    /// Takes effect with the tick after the one that is due.
+    /// Takes effect with the tick after the one that is due. False if the speed is as it was.
     #[inline]
-    pub fn set_speed(&mut self, registry: &Registry, speed: f32) {
-        if mem::replace(&mut self.speed, speed) != speed {
+    pub fn set_speed(&mut self, registry: &Registry, speed: f32) -> bool {
+        let is_new = mem::replace(&mut self.speed, speed) != speed;
+        if is_new {
             self.tick_length = registry.tick_length().div_f32(speed);
         }
+        is_new
     }
 
     /// When the next tick is due.

@@ -72,15 +72,21 @@ impl TrailerWriter {
         }
         if registry.shares_input() {
             let (later, first) = players.split_at(self.next_player % players.len().max(1));
-            let written = (cx.relay).write(first.iter().chain(later).copied(), limit, out);
+            let written = (cx.relay).write(
+                first.iter().chain(later).copied(),
+                (limit, MAX_ENTITY_BITS),
+                out,
+            );
             (self.next_player, count) = (later.len() + written, count + written);
         }
         count > 0
     }
 
+    /// An effect that has been on its way for as long as the horizon lasts at normal speed is no
+    /// longer worth showing.
     fn write_effects(&mut self, cx: &SendContext<'_>, enough: usize, out: &mut BitWriter) -> usize {
-        // An effect that is older than any view's history is no longer worth showing.
-        let expired = (self.effects).partition_point(|it| it.tick < cx.tick - cx.horizon);
+        let oldest = cx.tick - (cx.horizon as f32 * cx.world.speed().max(1.0)) as u64;
+        let expired = (self.effects).partition_point(|it| it.tick < oldest);
         let dropped = expired.max(self.effects.len().saturating_sub(MAX_WAITING));
         self.drop_until(EffectSerial(self.oldest.0 + dropped as u64));
         self.written = self.unsent;

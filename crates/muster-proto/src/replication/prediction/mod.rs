@@ -160,6 +160,8 @@ impl ClientPrediction {
     #[inline]
     pub fn update(&mut self, world: &mut World, elapsed: Duration, ticks: f64) {
         self.rollback.update(world, elapsed, ticks);
+        world.prune_holders(world.received);
+        world.note_pause();
         (self.budget.iter_mut()).for_each(|budget| budget.begin_frame(elapsed));
     }
 }
@@ -237,6 +239,7 @@ impl ClientPrediction {
         if opens && runs_rules && !world.pace().skips(world.now) {
             self.stats.replayed_ticks += u64::from(is_replay);
             world.spawned_for.clear();
+            world.predicted.run.0 += 1;
             world.pass = match (is_replay, mem::take(&mut ticks.rolled_back)) {
                 (true, true) => Pass::Rewound,
                 (true, false) => Pass::Replay,

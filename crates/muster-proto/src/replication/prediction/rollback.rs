@@ -45,7 +45,6 @@ impl PredictionRollback {
     #[inline]
     pub fn update(&mut self, world: &mut World, elapsed: Duration, ticks: f64) {
         self.fades.decay(elapsed, ticks);
-        world.prune_holders(world.received);
         world.sweep_archetypes(Some(&self.discarded));
     }
 

@@ -9,10 +9,10 @@ use rustc_hash::FxHashMap;
 use super::interest::Interest;
 use super::plan::{FieldId, Plan};
 use super::sharing::{AudienceMask, Sharing};
-use crate::schema::blend::BlendPlan;
 use crate::base::bits::BitWriter;
 use crate::base::ids::EntityId;
 use crate::link::Delivery;
+use crate::schema::blend::BlendPlan;
 use crate::schema::layout::{Field, TypeInfo};
 use crate::schema::{Attrs, Clamps, CodecError, InputRole, Net, PackedSink, Plain, Type};
 

@@ -171,7 +171,7 @@ impl<S: HostSync> HostSession<'_, S> {
         if let Some(seat) = self.state.seats.get_mut(id)
             && let Some(link) = &mut seat.link
         {
-            if link.loaded && self.sync.view_state(link.guest) == ViewState::Paused {
+            if link.loaded && self.sync.view_state(link.guest) == ViewState::Suspended {
                 seat.resyncing_since = Some(self.clock.running);
             }
             self.state.heirs_are_stale |= !mem::replace(&mut link.loaded, true);

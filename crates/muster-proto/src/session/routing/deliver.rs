@@ -87,8 +87,8 @@ impl Router<'_> {
             seat.messages.skipped_timed |= is_reliable;
             return true;
         }
-        let is_paused = |guest| self.sync.view_state(guest) == ViewState::Paused;
-        let is_reloading = is_timed && seat.guest().is_none_or(is_paused);
+        let is_suspended = |guest| self.sync.view_state(guest) == ViewState::Suspended;
+        let is_reloading = is_timed && seat.guest().is_none_or(is_suspended);
         if is_reloading && !is_reliable {
             return true;
         }
@@ -119,7 +119,7 @@ impl Router<'_> {
             && let Some(message) = seat.messages.pop_held_if(|held| {
                 let has_arrived = |&entity: &EntityId| self.sync.has_arrived(guest, entity);
                 !held.is_timed
-                    || self.sync.view_state(guest) != ViewState::Paused
+                    || self.sync.view_state(guest) != ViewState::Suspended
                         && held.entities.iter().all(has_arrived)
             })
         {

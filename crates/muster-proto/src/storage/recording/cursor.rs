@@ -167,9 +167,24 @@ impl Cursor {
     /// Moves to `tick`, or with `None` to the last, and gives the tick that it reached: another if
     /// that one was not recorded or is damaged.
     pub fn go_to(&mut self, tick: Option<TickNumber>) -> Option<TickNumber> {
-        let position = tick.and_then(|tick| self.index.position_of(tick));
-        self.seek(position.or(self.index.last().map(|last| last.position))?);
-        self.current.map(|current| current.tick)
+        let last = self.index.last()?;
+        let otherwise = match tick.is_some_and(|tick| tick < last.tick) {
+            true => Position(0),
+            false => last.position,
+        };
+        self.seek(
+            tick.and_then(|tick| self.index.position_of(tick))
+                .unwrap_or(otherwise),
+        );
+        // After a pause, the game's tick lies further on than the one with its number.
+        while self.game_tick() < tick && self.step(&mut ()) {}
+        self.game_tick()
+    }
+
+    /// The number by which the game knew this tick.
+    pub(super) fn game_tick(&self) -> Option<TickNumber> {
+        let (tick, values) = (self.current?.tick, self.table.get(VALUES.slot));
+        Some(values.map_or(tick, |values| values.game_tick(self.catalog(), tick)))
     }
 
     /// Every entity at this tick.

@@ -255,7 +255,7 @@ impl RecordingSummary {
         };
         while cursor.step(&mut summariser) {
             let summary = &mut summariser.summary;
-            let tick = cursor.current.unwrap_or_default().tick;
+            let tick = cursor.game_tick().unwrap_or_default();
             summary.ticks += 1;
             summary.range.get_or_insert((tick, tick)).1 = tick;
         }

@@ -16,9 +16,8 @@ use crate::base::listing::Properties;
 use crate::base::time::Time;
 use crate::replication::{ReplicationConfig, ReplicationHost};
 use crate::schema::protocol::Registry;
-use crate::schema::protocol::builtin::Pace;
-use crate::schema::{CodecError, describe, from_bytes, to_bytes};
-use crate::storage::catalog::{Catalog, is_pace};
+use crate::schema::{CodecError, from_bytes, to_bytes};
+use crate::storage::catalog::Catalog;
 use crate::storage::entity_table::EntityTable;
 use crate::storage::loader::Loader;
 use crate::world::{MAX_DEPTH, VALUES, World};
@@ -146,16 +145,14 @@ impl SavedWorld {
 
     /// That tick's number as the game counts.
     pub fn game_tick(&self) -> TickNumber {
-        let pace = || {
+        let values = || {
             let mut bits = BitReader::new(body_of(&self.bytes).ok()?.1);
             bits.skip(self.entities_at);
-            let values = EntityTable::read_values(&self.catalog, &mut bits)?.components;
-            let pace =
-                (values.iter()).find(|it| is_pace(&self.catalog.components[it.component]))?;
-            pace.value(&self.catalog)
-                .to_typed::<Pace>(&describe::<Pace>())
+            EntityTable::read_values(&self.catalog, &mut bits)
         };
-        pace().map_or(self.tick(), |pace| pace.game_tick(self.tick()))
+        values().map_or(self.tick(), |values| {
+            values.game_tick(&self.catalog, self.tick())
+        })
     }
 
     /// The session's properties.

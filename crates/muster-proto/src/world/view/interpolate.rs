@@ -71,7 +71,13 @@ impl<'a> Blend<'a> {
 
     /// The point at `time` of the path that leaves `from` at `start`.
     #[inline(always)]
-    fn toward(from: Row<'a>, start: TickNumber, to: Row<'a>, time: FractionalTick, follows_trend: bool) -> Option<Self> {
+    fn toward(
+        from: Row<'a>,
+        start: TickNumber,
+        to: Row<'a>,
+        time: FractionalTick,
+        follows_trend: bool,
+    ) -> Option<Self> {
         let elapsed = time.tick.0.wrapping_sub(start.0) as i64 as f64 + time.fraction;
         let share = elapsed / to.tick().since(start) as i64 as f64;
         (share > 0.0 || follows_trend).then_some(Self {
@@ -189,7 +195,12 @@ impl<'a> Blend<'a> {
     pub fn ends(&self, current: Row<'_>, part: &Part, len: usize) -> Option<[&'a [i32]; 2]> {
         let is_alike = |row: Row<'_>| row.archetype() == current.archetype();
         (is_alike(self.from) && is_alike(self.to) && !self.follows_trend && self.start != self.end)
-            .then(|| [&self.from.lanes[part.at..][..len], &self.to.lanes[part.at..][..len]])
+            .then(|| {
+                [
+                    &self.from.lanes[part.at..][..len],
+                    &self.to.lanes[part.at..][..len],
+                ]
+            })
     }
 
     /// Replaces those of a component's `values` that can be blended. The rows are from `history`.
@@ -345,9 +356,9 @@ fn jumps(field: &Field, fields: &[Field], [from, to]: &[Values; 2], seconds: f64
 fn lerp(field: &Field, [from, to]: &[Values; 2], share: f64, out: &mut [f64]) {
     let lanes = field.range();
     match field.kind {
-        FieldKind::Scaled(scale) => lanes.for_each(|i| {
-            out[i] = scale.between(from[i], to[i], share)
-        }),
+        FieldKind::Scaled(scale) => {
+            lanes.for_each(|i| out[i] = scale.between(from[i], to[i], share))
+        }
         FieldKind::Float | FieldKind::Double => lanes
             .filter(|&i| (to[i] - from[i]).is_finite())
             .for_each(|i| out[i] = from[i] + (to[i] - from[i]) * share),

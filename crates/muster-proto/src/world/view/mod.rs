@@ -130,9 +130,14 @@ impl<'a> View<'a> {
         self.game_tick(self.time.tick)
     }
 
-    /// How far the instant lies past [`tick`](Self::tick), from 0 up to 1.
+    /// How far the instant lies past [`tick`](Self::tick), from 0 up to 1. In a pause it is 0.
     pub fn fraction(&self) -> f32 {
-        self.time.fraction as f32
+        let is_running = self.game_tick(self.time.tick + 1) > self.tick();
+        if is_running {
+            self.time.fraction as f32
+        } else {
+            0.0
+        }
     }
 
     /// The tick of the newest state that this member holds for an entity.
@@ -174,12 +179,17 @@ impl<'a> View<'a> {
         Q::require(ids, &mut |component| {
             let holders = world.holders.of(component);
             // With half of all entities, the list would be no quicker than visiting each.
-            if holders.len() < rarest.map_or(entries.len() / 2, Entries::len) && !component.is_builtin() {
+            if holders.len() < rarest.map_or(entries.len() / 2, Entries::len)
+                && !component.is_builtin()
+            {
                 rarest = Some(holders);
             }
         });
         let mut all = entries[..if rarest.is_some() { 0 } else { entries.len() }].iter();
-        let listed = rarest.into_iter().flat_map(Entries::positions).map(|it| &entries[it]);
+        let listed = rarest
+            .into_iter()
+            .flat_map(Entries::positions)
+            .map(|it| &entries[it]);
         let mut others = listed.chain(self.only_in(self.overlay()));
         std::iter::from_fn(move || {
             loop {

@@ -27,12 +27,12 @@ pub(crate) struct InitialSync {
     missing: Option<SlotSet>,
     /// What packet headers report.
     count: usize,
-    is_paused: bool,
-    /// After a pause, the first tick whose rows count as part of the new world.
+    is_suspended: bool,
+    /// After a suspension, the first tick whose rows count as part of the new world.
     resumed_at: Option<TickNumber>,
     /// What the guest may hold from earlier links, until its removals are queued.
     stale: Option<Box<StaleEntities>>,
-    /// Entities from before the pause, the link or the heir's stream, until the guest has
+    /// Entities from before the suspension, the link or the heir's stream, until the guest has
     /// acknowledged their removal.
     leftovers: Vec<(Block, Mask)>,
     /// The first tick whose packets said that nothing is missing.
@@ -65,9 +65,9 @@ impl InitialSync {
         self.count != UNCOUNTED
     }
 
-    /// While paused, the stream keeps track of what the guest lacks and sends none of it.
-    pub fn is_paused(&self) -> bool {
-        self.is_paused
+    /// While suspended, the stream keeps track of what the guest lacks and sends none of it.
+    pub fn is_suspended(&self) -> bool {
+        self.is_suspended
     }
 
     pub fn awaits_digest(&self) -> bool {
@@ -79,13 +79,13 @@ impl InitialSync {
         self.finished_at.is_some() && self.finished_at <= sent.acked_tick()
     }
 
-    pub fn pause(&mut self) {
-        self.is_paused = true;
+    pub fn suspend(&mut self) {
+        self.is_suspended = true;
     }
 
-    /// Ends a pause. All that the guest lacks at `tick` counts as missing.
+    /// Ends a suspension. All that the guest lacks at `tick` counts as missing.
     pub fn resume(&mut self, tick: TickNumber) {
-        if std::mem::take(&mut self.is_paused) {
+        if std::mem::take(&mut self.is_suspended) {
             (self.missing, self.count) = (None, UNCOUNTED);
             (self.resumed_at, self.finished_at) = (Some(tick), None);
         }
@@ -122,7 +122,7 @@ impl InitialSync {
     /// Whether there is anything to [`recount`](Self::recount).
     #[inline]
     pub(super) fn is_running(&self) -> bool {
-        self.count > 0 && !self.is_paused
+        self.count > 0 && !self.is_suspended
     }
 
     pub(super) fn recount(
@@ -140,8 +140,8 @@ impl InitialSync {
             }
             let unacked = removals.unacked(sent);
             self.leftovers = unacked.map(|it| (it.block, it.mask)).collect();
-            // Creations that were in flight before the pause are sent again. So an entity has
-            // arrived exactly when the guest has acknowledged a row of it from after the pause.
+            // Creations that were in flight before the suspension are sent again. So an entity has
+            // arrived exactly when the guest has acknowledged a row of it from after the suspension.
             let mut missing = SlotSet::default();
             for (block, mask) in relevant.blocks() {
                 let unsure = sent.fragmented().mask(block) | !baselines.acked(block);

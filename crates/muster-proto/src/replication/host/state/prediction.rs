@@ -1,5 +1,7 @@
 //! Tracks what one guest predicts besides its own entities, and what it has yet to hear of that.
 
+use std::collections::BTreeMap;
+
 use crate::base::ids::{Slot, TickNumber};
 use crate::replication::host::context::SendContext;
 use crate::replication::interest::{PredictedSet, RelevancyDelta, RelevancySet, Switch};
@@ -9,7 +11,7 @@ pub(super) struct PredictionState {
     set: PredictedSet,
     /// Entities that the guest has been told to stop predicting, and when. Until it hears that, it
     /// takes each complete tick to hold their newest rows.
-    released: Vec<(Slot, TickNumber)>,
+    released: BTreeMap<Slot, TickNumber>,
     /// For lag compensation.
     switches: Vec<(Switch, TickNumber)>,
 }
@@ -59,8 +61,8 @@ impl PredictionState {
         &mut self,
         is_unheard: impl Fn(Slot, TickNumber) -> bool,
     ) -> impl Iterator<Item = (Slot, TickNumber)> {
-        self.released.retain(|&(slot, tick)| is_unheard(slot, tick));
-        self.released.iter().copied()
+        self.released.retain(|&slot, tick| is_unheard(slot, *tick));
+        self.released.iter().map(|(&slot, &tick)| (slot, tick))
     }
 
     pub fn take_switches(&mut self) -> Vec<(Switch, TickNumber)> {
