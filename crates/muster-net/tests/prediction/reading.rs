@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use muster::{EntityId, Playback, Protocol, Replicate, View};
 
-use crate::game::{self, Ball, Body, Car, body, protocol};
+use crate::game::{self, Ball, Body, Car, Controls, body, protocol};
 use crate::track::{GUEST, HOST, Track};
 
 #[track_caller]
@@ -98,7 +98,7 @@ struct Twin(Pose, #[net(snap)] f32);
 #[test]
 fn blending_in_one_pass_gives_what_blending_field_by_field_gives() {
     let protocol = Protocol::new("poses").tick_rate(20).component::<Pose>();
-    let mut track = Track::new(protocol.component::<Twin>(), 1);
+    let mut track = Track::new(protocol.component::<Twin>().input::<Controls>(), 1);
     let id = track.host().spawn(()).unwrap();
     track.rules = Box::new(move |_, tick| {
         let (number, time) = (tick.tick().0, tick.tick().0 as f32 / 20.0);

@@ -34,8 +34,17 @@ macro_rules! arrays {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             fn read<S: Source>(attrs: &Attrs<$numbers>, source: &mut S) -> Self {
+                // A vector's items are read in line, so that their range and step stay constants.
+                // The compiler does not inline the closure of `from_fn` if it is that large.
+                if const { <Self as Net<$numbers>>::FIXED && LEN <= 4 } {
+                    let mut items = [const { None }; LEN];
+                    for item in &mut items {
+                        *item = Some(T::read(attrs, source));
+                    }
+                    return items.map(|item| item.expect("each item has been read"));
+                }
                 std::array::from_fn(|_| match <Self as Net<$numbers>>::FIXED {
                     true => T::read(attrs, source),
                     false => T::read(attrs, source.packed()),

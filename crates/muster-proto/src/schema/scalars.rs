@@ -29,7 +29,7 @@ macro_rules! scalar {
                 $write
             }
 
-            #[inline]
+            #[inline(always)]
             fn read<S: Source>($attrs: &Attrs<$numbers>, $io: &mut S) -> Self {
                 $read
             }

@@ -46,7 +46,8 @@ fn input_out_of_time_or_too_fast_gains_nothing_and_is_counted() {
         ),
         (0, 2)
     );
-    for total in 1..=200 {
+    // The first claim for a tick is the one that counts.
+    for total in (1..=200).rev() {
         claim(&mut game, now + 600, total);
     }
     game.rule(100, |world| {
