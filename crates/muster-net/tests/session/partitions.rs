@@ -314,3 +314,35 @@ fn an_heir_that_missed_its_ban_is_told_by_a_host_that_it_does_not_know() {
     let error = table.until_closed(banned).unwrap();
     assert!(error.to_string().contains("cheating"), "{error}");
 }
+
+#[test]
+fn an_heir_that_missed_its_ban_stops_hosting_even_with_more_play() {
+    // Which of two hosts of one epoch is senior depends on their keys, and so on the seed.
+    for seed in 0..6 {
+        let mut table = Table::with(seed, lossy(0.0));
+        let [host, banned, cy, di] = table.gather(|it| migrating(it).heirs(1));
+        let player = table.player(banned);
+        table.partition(&[banned, cy, di]);
+        table.as_host(host).ban(player, "cheating").unwrap();
+        let eve = table.join(host, migrating(named("Eve")));
+        table.run(7.0);
+        table[host].leave();
+        table.until(15.0, |it| it[eve].is_host() && it[banned].is_host());
+        table.run(20.0);
+        table.network.heal();
+        table.until(15.0, |table| !table[banned].is_host());
+        assert_eq!(table.until_united(8.0, &[cy, di, eve]), eve);
+    }
+}
+
+#[test]
+fn an_heir_that_bans_the_host_while_it_is_cut_off_still_comes_back() {
+    let mut table = Table::new();
+    let peers @ [host, heir, _] = table.gather(migrating);
+    let ada = table.player(host);
+    table.partition(&[heir]);
+    table.run(20.0);
+    table.as_host(heir).ban(ada, "gone").unwrap();
+    table.network.heal();
+    assert_eq!(table.until_united(5.0, &peers), host);
+}

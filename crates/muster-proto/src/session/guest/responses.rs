@@ -151,6 +151,8 @@ impl<S: GuestSync> GuestSession<'_, S> {
             DisconnectReason::Moved(redirect) => {
                 self.disconnect();
                 self.membership.heirs_mut().clear();
+                // Its host's history has lost, however much play is in it.
+                self.state.failover.replica.whole = None;
                 self.redirected(Peer::Host, redirect);
             }
             DisconnectReason::OtherSession

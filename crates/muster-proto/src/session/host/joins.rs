@@ -27,11 +27,12 @@ impl<S: HostSync> HostSession<'_, S> {
         }
         for incoming in hellos {
             let (hello, own) = (&incoming.hello, self.membership.roster().session());
-            let is_banned = self.state.migration.bans.contains_key(&hello.key);
             if hello.purpose.session().is_some_and(|it| it != own) {
                 let refusal = HandshakePacket::Goodbye(DisconnectReason::OtherSession);
                 self.connections.refuse(incoming.connection, &refusal);
-            } else if matches!(hello.purpose, Purpose::SplitBrain(..)) && !is_banned {
+            } else if matches!(hello.purpose, Purpose::SplitBrain(..))
+                && !self.resolver().is_barred(hello.key)
+            {
                 self.resolver().answer(&incoming);
             } else if self.resolver().evidence.is_behind(hello) {
                 let standby = Standby {

@@ -13,7 +13,7 @@ use crate::base::keys::PlayerKey;
 use crate::session::auth::Attestation;
 use crate::session::clock::AWAY_AFTER;
 use crate::session::endpoint::Endpoint;
-use crate::session::packets::{Claim, Hello, Purpose};
+use crate::session::packets::{Claim, Hello, Purpose, Stance};
 use crate::session::roster::membership::Membership;
 use crate::session::seats::{Dismissals, Seat, SeatId, Seats};
 use crate::session::state::{HistoryPoint, MAX_BANS, MigrationLog, PlayTime, PotentialHost};
@@ -48,7 +48,12 @@ impl<'a> Evidence<'a> {
     }
 
     /// This host's claim, for the connection with `binding`.
-    pub(super) fn claim(self, endpoint: &Endpoint, binding: &ChannelBinding, stays: bool) -> Claim {
+    pub(super) fn claim(
+        self,
+        endpoint: &Endpoint,
+        binding: &ChannelBinding,
+        stance: Stance,
+    ) -> Claim {
         let key = self.membership.key();
         let others = self.log.attestations.values().filter(|it| it.key != key);
         let mut attestations: Vec<_> = others.copied().collect();
@@ -62,7 +67,7 @@ impl<'a> Evidence<'a> {
             history: self.log.point_at(self.last_tick),
             present: self.seats.present() as u16,
             attestations,
-            stays,
+            stance,
         }
     }
 

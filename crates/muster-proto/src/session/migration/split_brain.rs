@@ -17,7 +17,7 @@ use crate::session::clock::{AWAY_AFTER, Clock, RunningTime};
 use crate::session::endpoint::Endpoint;
 use crate::session::handshake::{ConnectAttempt, Connections, IncomingHello, OpenConnection, Peer};
 use crate::session::packets::{
-    Claim, DisconnectReason, HandshakePacket, Purpose, Redirect, Standby,
+    Claim, DisconnectReason, HandshakePacket, Purpose, Redirect, Stance, Standby,
 };
 use crate::session::seats::Seat;
 use crate::session::state::MigrationState;
@@ -60,10 +60,8 @@ impl SplitBrain {
 
 /// What a host does about another's claim.
 enum ClaimVerdict {
-    Stay,
+    Answer(Stance),
     Yield,
-    /// The other is senior and has yet to decide, or this host cannot yet.
-    Wait,
 }
 
 /// One host's side of the exchange.
@@ -145,9 +143,11 @@ impl SplitBrainResolver<'_> {
             return self.connections.refuse(incoming.connection, &refusal);
         }
         let answer = match self.is_settled() {
-            true => {
-                HandshakePacket::Claim(self.evidence.claim(self.endpoint, &incoming.binding, false))
-            }
+            true => HandshakePacket::Claim(self.evidence.claim(
+                self.endpoint,
+                &incoming.binding,
+                Stance::Undecided,
+            )),
             false => HandshakePacket::Standby(Standby::default()),
         };
         self.connections.send(incoming.connection, &answer);
@@ -175,39 +175,52 @@ impl SplitBrainResolver<'_> {
             contested.start = now;
         }
         contested.end = now;
-        let stays = match self.judge(claim) {
-            ClaimVerdict::Yield => return self.yield_on(open, claim),
-            ClaimVerdict::Stay => true,
-            ClaimVerdict::Wait => false,
+        let ClaimVerdict::Answer(stance) = self.judge(claim) else {
+            return self.yield_on(open, claim);
         };
         // The dialling end repeats its hello, and so the exchange. A verdict draws no further claim.
-        if stays && !claim.stays || has_dialled {
-            let own = self.evidence.claim(self.endpoint, &open.binding, stays);
+        if stance != Stance::Undecided && claim.stance == Stance::Undecided || has_dialled {
+            let own = self.evidence.claim(self.endpoint, &open.binding, stance);
             self.connections
                 .send(connection, &HandshakePacket::Claim(own));
         }
     }
 
-    fn judge(&self, claim: &Claim) -> ClaimVerdict {
-        let (evidence, membership) = (self.evidence, self.evidence.membership);
-        if evidence.log.bans.contains_key(&claim.key) {
-            return ClaimVerdict::Stay;
-        }
-        // A history that does not come from this host's begins with someone who was never its guest.
+    /// Whether the member with `key` may host a history that does not come from this host's. Such a
+    /// history begins with someone who was never this host's guest.
+    fn is_stranger(&self, key: PlayerKey) -> bool {
+        let evidence = self.evidence;
         let is_unmet = |key| !evidence.potential_hosts.has_been_guest(key);
         let may_be_older = evidence.log.restarted_at.is_some()
             || evidence.absent_hosts().any(|(key, _)| is_unmet(key));
+        may_be_older && is_unmet(key)
+    }
+
+    /// Whether a ban keeps a host's claim from being heard at all. An heir does not win a partition
+    /// by banning the host that it was cut off from.
+    pub fn is_barred(&self, key: PlayerKey) -> bool {
+        self.evidence.log.bans.contains_key(&key)
+            && !(self.state.own_bans.contains(&key) && self.is_stranger(key))
+    }
+
+    fn judge(&self, claim: &Claim) -> ClaimVerdict {
+        let (evidence, membership) = (self.evidence, self.evidence.membership);
         let is_senior = (claim.epoch, claim.key) < (membership.roster().epoch(), membership.key());
-        match is_senior && may_be_older && is_unmet(claim.key) {
-            true if claim.stays => ClaimVerdict::Yield,
-            true => ClaimVerdict::Wait,
-            false => match evidence
-                .is_outplayed_by(claim, self.clock.since(self.state.contested.start))
-            {
-                Some(true) => ClaimVerdict::Yield,
-                Some(false) => ClaimVerdict::Stay,
-                None => ClaimVerdict::Wait,
-            },
+        let is_stranger = self.is_stranger(claim.key);
+        let defers = is_senior && is_stranger;
+        if self.is_barred(claim.key) || evidence.log.bans.contains_key(&claim.key) && !defers {
+            return ClaimVerdict::Answer(Stance::Bans);
+        }
+        let has_lost = match claim.stance {
+            Stance::Bans if is_stranger => Some(true),
+            Stance::Stays if defers => Some(true),
+            _ if defers => None,
+            _ => evidence.is_outplayed_by(claim, self.clock.since(self.state.contested.start)),
+        };
+        match has_lost {
+            Some(true) => ClaimVerdict::Yield,
+            Some(false) => ClaimVerdict::Answer(Stance::Stays),
+            None => ClaimVerdict::Answer(Stance::Undecided),
         }
     }
 

@@ -168,8 +168,18 @@ pub(crate) struct Claim {
     pub present: u16,
     #[net(max_len = 9)]
     pub attestations: Vec<Attestation>,
-    /// Whether it has weighed the receiver's claim, and goes on hosting.
-    pub stays: bool,
+    pub stance: Stance,
+}
+
+/// What a host has made of the claim of the one that it speaks to.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Stance {
+    #[default]
+    Undecided,
+    /// It has weighed the claim, and goes on hosting.
+    Stays,
+    /// It goes on hosting whatever the claim is worth, because the claimant is banned.
+    Bans,
 }
 
 impl Claim {

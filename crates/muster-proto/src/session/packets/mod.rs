@@ -6,5 +6,5 @@ mod handshake;
 pub(crate) use control::{FromGuest, FromHost, send_control, send_loss_notice};
 pub(crate) use handshake::{
     Claim, Datagram, DisconnectReason, HandshakePacket, Hello, MANIFEST_PART, Name, OWN_VERSION,
-    Purpose, Redirect, Standby, VERSION, Welcome, encode,
+    Purpose, Redirect, Stance, Standby, VERSION, Welcome, encode,
 };
