@@ -11,7 +11,7 @@ use super::check::{
 use super::game::{self, Echo, Flash};
 use super::recipe::one_in;
 use super::restart::SavedGame;
-use super::rules::{Rules, Viewpoints};
+use super::rules::{Operation, Rules, Viewpoints};
 use super::simulation::Context;
 
 /// One tick in this many, the whole world is compared with the model before the rules run.
@@ -25,6 +25,8 @@ pub struct Hosting {
     pub is_level_over: bool,
     /// It has called `leave`, which the checkers have yet to look at.
     pub has_just_left: bool,
+    /// The world that it goes on sending after that, which still has its own players' entities.
+    parting: Option<Snapshot>,
     viewpoints: Viewpoints,
 }
 
@@ -62,14 +64,25 @@ impl Hosting {
             recording: None,
             is_level_over: false,
             has_just_left: false,
+            parting: None,
             viewpoints: Viewpoints::new(),
         })
+    }
+
+    pub fn leave(&mut self, roster: &Roster, context: &mut Context) {
+        self.has_just_left = true;
+        self.parting.get_or_insert_with(|| self.world.clone());
+        self.follow_roster(roster, context);
     }
 
     /// Follows the roster between ticks, and while the host leaves. A newcomer may be sent the
     /// world before the next tick.
     pub fn follow_roster(&mut self, roster: &Roster, context: &mut Context) {
         if !self.world.has_same_seats(roster) {
+            if let Some(parting) = &mut self.parting {
+                *parting = parting.with_guests(roster);
+                (context.value_log).add(parting, None, &context.recipe, context.now);
+            }
             self.advance(self.world.with_roster(roster), Duration::ZERO, context);
         }
     }
@@ -137,7 +150,13 @@ impl Hosting {
         if context.is_active {
             rules.drift()?;
             for _ in 0..operations {
-                done.push(rules.operate()?);
+                let operation = rules.choose();
+                // A flash is for those who may see its entity just then, in the middle of a tick.
+                if matches!(operation, Operation::Replace) && !done.is_empty() {
+                    let world = Snapshot::take(rules.host, self.world.host(), rules.viewpoints);
+                    context.value_log.add_witnesses(&world, rules.recipe);
+                }
+                done.push(rules.operate(operation)?);
             }
         }
         if std::mem::take(&mut self.is_level_over) {

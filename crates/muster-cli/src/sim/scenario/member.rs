@@ -239,8 +239,7 @@ impl Member {
         context.messages.leave(self.messenger.process);
         self.session.leave();
         if let Some(hosting) = &mut self.hosting {
-            hosting.has_just_left = true;
-            hosting.follow_roster(self.session.roster(), context);
+            hosting.leave(self.session.roster(), context);
             context.has_host_left = true;
         }
         self.finish_recording(context)

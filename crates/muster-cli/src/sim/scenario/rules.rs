@@ -121,10 +121,13 @@ impl Rules<'_, '_> {
         Ok(())
     }
 
-    /// Does one thing, and says what and to which entity.
-    pub fn operate(&mut self) -> Result<(Operation, EntityId), WorldError> {
+    pub fn choose(&mut self) -> Operation {
         let is_secret = self.recipe.has_secrets && one_in(self.rng, 4);
-        let operation = pick(self.rng, if is_secret { SECRET } else { OPEN });
+        pick(self.rng, if is_secret { SECRET } else { OPEN })
+    }
+
+    /// Does that, or else keeps up the population. Says what it did, and to which entity.
+    pub fn operate(&mut self, operation: Operation) -> Result<(Operation, EntityId), WorldError> {
         let ids = self.ids();
         if ids.len() < self.recipe.population.div_ceil(2) {
             return Ok(match self.recipe.is_bulky || one_in(self.rng, 8) {

@@ -2,6 +2,7 @@
 //! did not happen.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use muster::{Effect, EffectId, Session};
 
@@ -24,6 +25,8 @@ pub struct ShownEffects {
     /// Those that have not been withdrawn. Ones from an earlier link have no tag: its host never
     /// said whether they happened.
     standing: BTreeMap<EffectId, Option<Tag>>,
+    /// Those from before the last [`settle`](Self::settle). A host that hitches may be slow to deny one.
+    earlier: BTreeMap<EffectId, Option<Tag>>,
 }
 
 impl ShownEffects {
@@ -54,7 +57,9 @@ impl ShownEffects {
                     );
                 }
                 Effect::Withdrawn(id) => {
-                    let was_shown = self.standing.remove(&id).is_some();
+                    let was_shown = (self.standing.remove(&id))
+                        .or_else(|| self.earlier.remove(&id))
+                        .is_some();
                     require!(
                         Order,
                         was_shown,
@@ -81,9 +86,8 @@ impl ShownEffects {
         Ok(())
     }
 
-    /// Everyone has agreed for a while, so nothing more is shown or withdrawn, and the counts can
-    /// start afresh.
+    /// Everyone has agreed for a while, so the counts can start afresh.
     pub fn settle(&mut self) {
-        self.standing.clear();
+        self.earlier = mem::take(&mut self.standing);
     }
 }

@@ -95,12 +95,32 @@ impl Snapshot {
 
     /// What this world must be once its roster has become `roster`, with no rules run.
     pub fn with_roster(&self, roster: &Roster) -> Self {
-        let has_left = |player| self.is_seated(player) && roster.get(player).is_none();
+        self.with_seats(seats(roster).collect())
+    }
+
+    /// The same for a host that is leaving. Its own players' entities stay until an heir takes over.
+    pub fn with_guests(&self, roster: &Roster) -> Self {
+        let mut seats: Vec<_> = seats(roster).collect();
+        let own = self
+            .seats
+            .iter()
+            .filter(|it| it.identity == Some(self.host));
+        seats.extend(own.filter(|it| roster.get(it.player).is_none()));
+        self.with_seats(seats)
+    }
+
+    fn with_seats(&self, seats: Vec<Seat>) -> Self {
+        let has_left =
+            |player| self.is_seated(player) && seats.iter().all(|it| it.player != player);
         Self {
             records: Rc::new(without_leavers(&self.records, &has_left)),
-            seats: seats(roster).collect(),
+            seats,
             ..self.clone()
         }
+    }
+
+    pub fn host(&self) -> Identity {
+        self.host
     }
 
     pub fn tick(&self) -> TickNumber {

@@ -35,6 +35,8 @@ struct ValueSpan {
 struct EntityLog {
     spans: [Vec<ValueSpan>; Fact::ALL.len()],
     ever_shown_to: [u64; Fact::ALL.len()],
+    /// The viewers that could see it in the middle of some tick, when an effect was raised.
+    witnesses: u64,
     /// The viewers that have, at some time, not been required to hold it.
     excused: u64,
     has_died: bool,
@@ -100,6 +102,20 @@ impl ValueLog {
                 let entity = self.entities.entry(key(id, record)).or_default();
                 entity.has_died = true;
                 entity.lifetime = entity.born.map(|born| world.tick.since(born));
+            }
+        }
+    }
+
+    /// Notes who may see each entity of a world that is in the middle of a tick.
+    pub fn add_witnesses(&mut self, world: &Snapshot, recipe: &Recipe) {
+        for (_, identity) in world.players() {
+            let relevancy = Relevancy::new(identity, recipe, world);
+            for (&id, record) in world.records.iter() {
+                if let Some(entity) = self.entities.get_mut(&key(id, record))
+                    && relevancy.judge(id, record).entity() != Expectation::Forbidden
+                {
+                    entity.witnesses |= identity.bit();
+                }
             }
         }
     }
@@ -203,7 +219,9 @@ impl ValueLog {
         let is_brief = |it: &EntityLog| it.lifetime.is_some_and(|ticks| ticks <= longest_gap);
         let entity = self.entities.get(&(id, Some(tag.0)));
         let entity = entity.filter(|it| !(has_range && is_brief(it)));
-        entity.is_some_and(|it| it.ever_shown_to[Fact::Tag as usize] & viewer.bit() == 0)
+        entity.is_some_and(|it| {
+            (it.ever_shown_to[Fact::Tag as usize] | it.witnesses) & viewer.bit() == 0
+        })
     }
 
     /// Forgets what ended before `time`.
