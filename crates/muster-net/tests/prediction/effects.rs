@@ -211,3 +211,21 @@ fn an_effect_that_cannot_be_sent_is_refused() {
     let refusal = track.host().raise(rock, Speech("a".repeat(256)));
     assert!(matches!(refusal, Err(WorldError::EffectTooLarge(..))));
 }
+
+#[test]
+fn an_effects_id_is_not_used_again_after_a_change_of_host() {
+    let mut track = Track::with(protocol(), 1, |it| it.migration(true));
+    let rock = track.host().spawn(body(0.0, 0.0)).unwrap();
+    let mut ids = Vec::new();
+    for host in [HOST, GUEST] {
+        track[host].as_host().unwrap().raise(rock, Horn(1)).unwrap();
+        track.run(1.0);
+        let [Effect::Shown { id, .. }] = news(&mut track, GUEST)[..] else {
+            panic!("one horn was raised");
+        };
+        ids.push(id);
+        track[HOST].leave();
+        track.run(2.0);
+    }
+    assert!(ids[0] < ids[1], "{ids:?}");
+}

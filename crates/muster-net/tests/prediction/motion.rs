@@ -225,3 +225,20 @@ fn curves_arrive_whatever_else_the_host_keeps_on_their_entity() {
     }
     assert_eq!(track[GUEST].stats().dropped, 0);
 }
+
+#[test]
+fn a_body_that_is_predicted_only_as_it_comes_into_view_stays_there_and_moves_evenly() {
+    let mut track = Track::new(protocol().send_rate(20), 1);
+    track.give_car(GUEST, 0.0);
+    let ball = track.host().spawn(body(0.0, 20.0)).unwrap();
+    let everyone = Some(muster::Prediction::Everyone);
+    track.host().set_predicted(ball, everyone).unwrap();
+    track.run(0.05);
+    track.host().set_predicted(ball, None).unwrap();
+    while !track[GUEST].view().contains(ball) {
+        track.step();
+    }
+    assert_eq!(track.predicted(GUEST), 2);
+    track.expect_speed(GUEST, ball, 20.0, 3.0);
+    assert_eq!(track.predicted(GUEST), 1);
+}

@@ -1,15 +1,10 @@
 //! What replication tells its member about effects, as host or as guest.
 
-use crate::base::ids::TickNumber;
 use crate::world::effects::Occurrence;
 
 /// Names one showing of an effect on this machine, so that its withdrawal can refer to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct EffectId {
-    /// Keeps ids apart when a change of host starts the count again.
-    tick: TickNumber,
-    count: u32,
-}
+pub struct EffectId(u64);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Verdict {
@@ -27,11 +22,12 @@ pub(crate) struct EffectNotice {
     pub occurrence: Occurrence,
 }
 
-/// Notices that the member has yet to take, which it does in every frame.
+/// Notices that the member has yet to take, which it does in every frame. They are handed on when
+/// the member changes its role or its world, so that no id comes twice.
 #[derive(Debug, Default)]
 pub(super) struct EffectNotices {
     unread: Vec<EffectNotice>,
-    count: u32,
+    last: EffectId,
 }
 
 impl EffectNotices {
@@ -43,10 +39,9 @@ impl EffectNotices {
     }
 
     pub fn show(&mut self, occurrence: Occurrence) -> EffectId {
-        self.count = self.count.wrapping_add(1);
-        let (tick, count) = (occurrence.tick, self.count);
-        self.push(Verdict::Show(EffectId { tick, count }), occurrence);
-        EffectId { tick, count }
+        self.last.0 += 1;
+        self.push(Verdict::Show(self.last), occurrence);
+        self.last
     }
 
     #[inline]

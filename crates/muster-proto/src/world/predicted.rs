@@ -1,6 +1,6 @@
 //! What a guest knows of its predicted entities, besides their rows in the overlay.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::ids::{EntityId, TickNumber};
 
@@ -17,6 +17,9 @@ pub(crate) struct PredictedEntities {
     pub frozen: BTreeSet<EntityId>,
     /// Those that were removed while they were predicted. A view that lags must not show them again.
     pub vanished: BTreeSet<EntityId>,
+    /// Those that left the set before a view that lags had reached their first rows, with the ticks
+    /// of those. It must go on showing them.
+    pub early: BTreeMap<EntityId, TickNumber>,
     /// No rollback goes back beyond this tick.
     pub checked: TickNumber,
     pub run: Run,

@@ -27,9 +27,8 @@ pub(crate) struct StateHeader {
     pub tick: TickNumber,
     /// Changes are against what the guest held at this tick.
     pub baseline: Option<TickNumber>,
-    /// Whether the host is short of bandwidth, and holds changes back. The packet's changes are
-    /// then followed by one bit each, for [`Stamp::moves_on`](crate::world::history::Stamp).
-    /// That is also set by the creation of an entity that the guest holds already.
+    /// Whether the host holds changes back for lack of bandwidth, or soon may. The packet's creations
+    /// and changes are then followed by one bit each, for [`Stamp::moves_on`](crate::world::history::Stamp).
     pub short: bool,
     /// Whether this is the tick's first packet.
     pub first: bool,

@@ -53,6 +53,8 @@ pub(super) struct DecodedPacket {
     pub blobs: Vec<Blobs>,
     /// The positions of the changed entities that move on, in a packet that says so.
     pub moving_on: Vec<u32>,
+    /// The same for the created ones.
+    pub created_moving: Vec<Slot>,
     /// Each with whether it was despawned.
     pub removals: Vec<(Slot, bool)>,
     /// The lanes of the creations.
@@ -75,6 +77,11 @@ impl DecodedPacket {
             false => 0,
         };
         self.read_creations(world, header.tick, count, bits)?;
+        if header.short {
+            (self.created_moving).extend(self.creations.iter().map(|it| it.id.slot));
+            self.created_moving.sort_unstable();
+            self.created_moving.retain(|_| bits.bit());
+        }
         self.read_changes(world, header, keep, bits)?;
         if header.short {
             let moving = self.changes.iter().filter(|_| bits.bit());
@@ -99,6 +106,7 @@ impl DecodedPacket {
         self.changes.clear();
         self.blobs.clear();
         self.moving_on.clear();
+        self.created_moving.clear();
         self.removals.clear();
         self.lanes.clear();
         self.reader.restart();

@@ -68,7 +68,12 @@ impl GuestSync for ReplicationGuest {
             }
             GuestChange::Restart(players) => {
                 let new = Self::new(registry, self.config, players, now);
-                *self = new.after(mem::take(&mut self.despawns), self.hosted_generation);
+                let effects = mem::take(self.effect_notices());
+                *self = new.after(
+                    mem::take(&mut self.despawns),
+                    effects,
+                    self.hosted_generation,
+                );
             }
             // Entities that are still there keep their ids, and only their differences are reported.
             GuestChange::Relinked { keeps_world } => {

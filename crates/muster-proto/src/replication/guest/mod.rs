@@ -11,7 +11,7 @@ mod streams;
 use std::sync::Arc;
 
 use super::config::ReplicationConfig;
-use super::effects::EffectNotice;
+use super::effects::{EffectNotice, EffectNotices};
 use super::pending_despawns::PendingDespawns;
 use super::prediction::{ClientPrediction, Instant};
 use super::stats::PredictionStats;
@@ -79,9 +79,15 @@ impl ReplicationGuest {
         }
     }
 
-    /// Adds what a member keeps from the world that it had before: the removals that its game has
-    /// yet to read, and the highest generation that it gave out as a host.
-    pub(super) fn after(self, despawns: PendingDespawns, hosted_generation: Generation) -> Self {
+    /// Adds what a member keeps from the world that it had before: the removals and effects that its
+    /// game has yet to read, and the highest generation that it gave out as a host.
+    pub(super) fn after(
+        mut self,
+        despawns: PendingDespawns,
+        effects: EffectNotices,
+        hosted_generation: Generation,
+    ) -> Self {
+        *self.effect_notices() = effects;
         Self {
             despawns,
             hosted_generation,
@@ -129,7 +135,12 @@ impl ReplicationGuest {
     /// What has become of effects since the last call.
     #[inline]
     pub(crate) fn take_effects(&mut self) -> Vec<EffectNotice> {
-        self.prediction.take_effects()
+        self.effect_notices().take()
+    }
+
+    #[inline]
+    pub(super) fn effect_notices(&mut self) -> &mut EffectNotices {
+        self.prediction.effect_notices()
     }
 
     /// The newest authoritative state.

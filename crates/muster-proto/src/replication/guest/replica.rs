@@ -143,12 +143,11 @@ impl Replica {
             (self.world.store.entries[position as usize].history).mark_moving_on();
         }
         for creation in decoded.creations.drain(..) {
-            let id = creation.id;
-            let is_held = || self.world.store.live(id).is_some() && !self.stale.contains(id.slot);
-            let moves_on = header.short && is_held();
             self.create(creation, tick, &decoded.lanes);
-            if moves_on && let Some(entry) = self.world.store.get_mut(id) {
-                entry.history.mark_moving_on();
+        }
+        for &slot in &decoded.created_moving {
+            if let Some(position) = self.world.store.position(slot) {
+                self.world.store.entries[position].history.mark_moving_on();
             }
         }
         // With mixed reasons, children go first, so that each is reported with its own.

@@ -15,6 +15,7 @@ mod state;
 mod trailer;
 mod uplink;
 
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -89,6 +90,7 @@ impl ReplicationHost {
         let mut host = Self::with_world(world, config, now);
         let (log, known, despawns) = heir.give_up_view();
         host.local_view.continue_from(log, known, despawns);
+        host.effects = mem::take(heir.effect_notices());
         Some(host)
     }
 
@@ -110,8 +112,11 @@ impl ReplicationHost {
     /// Gives up this world, for a guest's empty one.
     pub(super) fn step_down(&mut self, now: Time) -> ReplicationGuest {
         let despawns = self.local_view.take_despawns(&self.world);
-        ReplicationGuest::new(self.world.registry.clone(), self.config, &[], now)
-            .after(despawns, self.world.highest_generation())
+        ReplicationGuest::new(self.world.registry.clone(), self.config, &[], now).after(
+            despawns,
+            mem::take(&mut self.effects),
+            self.world.highest_generation(),
+        )
     }
 
     /// `world` is as it was at the tick before the first.

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::{EntityId, TickNumber};
 use crate::replication::codec::trailer::{EffectBatch, EffectSerial};
-use crate::replication::effects::{EffectId, EffectNotice, EffectNotices, Verdict};
+use crate::replication::effects::{EffectId, EffectNotices, Verdict};
 use crate::schema::protocol::Registry;
 use crate::world::World;
 use crate::world::effects::Occurrence;
@@ -62,8 +62,8 @@ impl PredictedEffects {
     }
 
     #[inline]
-    pub fn take_notices(&mut self) -> Vec<EffectNotice> {
-        self.notices.take()
+    pub fn notices(&mut self) -> &mut EffectNotices {
+        &mut self.notices
     }
 
     /// Reads the effects in the trailer of a packet for `tick`.

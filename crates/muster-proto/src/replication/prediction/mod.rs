@@ -12,7 +12,7 @@ mod rollback;
 use std::mem;
 use std::time::Duration;
 
-use super::effects::EffectNotice;
+use super::effects::EffectNotices;
 use super::stats::PredictionStats;
 use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::{EntityId, PlayerId, TickNumber};
@@ -114,6 +114,7 @@ impl ClientPrediction {
         world.players.clear();
         world.effects.clear();
         world.predicted.frozen.clear();
+        world.predicted.early.clear();
     }
 
     pub fn input(&mut self) -> &mut InputHistory {
@@ -145,8 +146,8 @@ impl ClientPrediction {
     }
 
     #[inline]
-    pub fn take_effects(&mut self) -> Vec<EffectNotice> {
-        self.effects.take_notices()
+    pub fn effect_notices(&mut self) -> &mut EffectNotices {
+        self.effects.notices()
     }
 
     /// Takes the time between two ticks.

@@ -95,13 +95,37 @@ impl PredictionRollback {
     /// Once a frame's ticks have run, fades each difference between what the last frame drew, at
     /// `before`, and what it would draw now. `gap` is the ticks between the timelines now.
     #[inline]
-    pub fn finish(&mut self, world: &World, before: Option<Instant>, gap: Option<f64>) {
+    pub fn finish(&mut self, world: &mut World, before: Option<Instant>, gap: Option<f64>) {
         let reached = self.discarded_at.take();
         let (Some(before), Some(gap)) = (before, gap) else {
             return;
         };
         if reached.is_some() || before.predicted.is_none() {
+            self.note_early(world, before);
             self.fade_differences(world, before, reached, gap);
+        }
+    }
+
+    /// Keeps in view each entity that was drawn as predicted at `before`, has left the set, and has
+    /// no row of the host's for that instant.
+    fn note_early(&self, world: &mut World, before: Instant) {
+        let drawn = before.drawn.tick;
+        world.predicted.early.retain(|_, first| *first > drawn);
+        for (id, _) in self
+            .discarded
+            .living()
+            .filter(|_| before.predicted.is_some())
+        {
+            let Some(entry) = world
+                .store
+                .get(id)
+                .filter(|_| world.overlay.get(id).is_none())
+            else {
+                continue;
+            };
+            let first = entry.history.rows().take_while(|row| row.is_live()).last();
+            let first = first.map(|row| row.tick()).filter(|&tick| tick > drawn);
+            world.predicted.early.extend(first.map(|tick| (id, tick)));
         }
     }
 

@@ -20,6 +20,8 @@ pub(super) struct Timeline<'a> {
     pub history: &'a History,
     pub time: FractionalTick,
     pub blending: Option<Blending>,
+    /// Whether the host's rows stand in for predictions, so that no component is drawn late.
+    pub is_ahead: bool,
 }
 
 impl<'a> Timeline<'a> {
@@ -30,6 +32,7 @@ impl<'a> Timeline<'a> {
             history: &entry.history,
             time: view.time,
             blending: view.blend,
+            is_ahead: false,
         };
         match view.own {
             OwnEntities::None => Some(stored),
@@ -73,7 +76,10 @@ impl<'a> Timeline<'a> {
         }
         self.blending?;
         match self.history.at(self.time.tick).is_some_and(Row::is_live) {
-            true => Some(self),
+            true => Some(Self {
+                is_ahead: true,
+                ..self
+            }),
             // Something spawned by the newest tick shows at once.
             false => Some(Self {
                 time: FractionalTick::at(first),
@@ -126,8 +132,12 @@ impl<'a> EntityView<'a> {
             }
         }
         let time = timeline.time;
-        let age = history.age_at(time.tick)?;
-        let row = history.get(age).filter(|row| row.is_live())?;
+        let current = history
+            .age_at(time.tick)
+            .and_then(|age| Some((age, history.get(age)?)));
+        let Some((age, row)) = current.filter(|(_, row)| row.is_live()) else {
+            return Self::early(view, entry, timeline);
+        };
         let blend = (timeline.blending).and_then(|it| Blend::around(world, history, age, time, it));
         let audiences = view.filter.map_or(AudienceMask::ALL, |filter| {
             let audiences = filter.viewer.audiences_at(world, slot, row, time.tick);
@@ -146,6 +156,25 @@ impl<'a> EntityView<'a> {
             timeline,
             audiences,
             blend,
+            fade: (view.fades).and_then(|fades| fades.of(world, entry.id, row)),
+        })
+    }
+
+    /// An entity that was drawn as predicted, and is no longer, before its first row is due.
+    #[cold]
+    fn early(view: &View<'a>, entry: &'a StoreEntry, timeline: Timeline<'a>) -> Option<Self> {
+        let (world, is_drawn) = (view.world, view.blend.and(view.predicted()).is_some());
+        let first = *(world.predicted.early.get(&entry.id)).filter(|_| is_drawn)?;
+        let row = entry
+            .history
+            .at(first)
+            .filter(|_| timeline.time.tick < first)?;
+        Some(Self {
+            world,
+            row,
+            timeline,
+            audiences: AudienceMask::ALL,
+            blend: Some(Blend::by_rates(row, timeline.time)),
             fade: (view.fades).and_then(|fades| fades.of(world, entry.id, row)),
         })
     }

@@ -212,17 +212,17 @@ impl Fades {
     /// instant as it was drawn and as it would be drawn now, both without fades. `gap` is the ticks
     /// between the guest's timelines.
     pub fn shift(&mut self, id: EntityId, before: View<'_>, after: View<'_>, gap: f64) {
-        if let Some((old, new)) = before.entity(id).zip(after.entity(id)) {
-            let (world, rows) = (after.world, [old.row, new.row]);
-            let fade = self.take(world, id, old.row);
-            self.put_shifted(
-                world,
-                (id, fade),
-                rows,
-                across_timelines(world, &old, &new, gap),
-                gap,
-            );
-        }
+        let Some((old, new)) = before.entity(id).zip(after.entity(id)) else {
+            // It goes from view or comes into it, so there is nothing to hide.
+            self.0.remove(&id);
+            return;
+        };
+        let (world, rows) = (after.world, [old.row, new.row]);
+        let (fade, ends) = (
+            self.take(world, id, old.row),
+            across_timelines(world, &old, &new, gap),
+        );
+        self.put_shifted(world, (id, fade), rows, ends, gap);
     }
 
     /// The same for an entity that has moved to another parent, and perhaps another timeline too.

@@ -25,7 +25,17 @@ pub(crate) enum Blending {
     Sent(TickNumber),
 }
 
-/// A point on the straight path from one row's values to another's.
+/// How a blend gets from one row's values to another's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Path {
+    Straight,
+    /// Straight, from where the first row had been extrapolated to when the path starts.
+    FromTrend,
+    /// There is only one row, and each field that has a `rate` follows that.
+    ByRates,
+}
+
+/// A point on the path from one row's values to another's.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Blend<'a> {
     pub from: Row<'a>,
@@ -34,11 +44,9 @@ pub(super) struct Blend<'a> {
     pub to: Row<'a>,
     /// The tick at which it reaches `to`.
     pub end: TickNumber,
-    /// How far along the path. It is above 1 when extrapolating. A path of no length follows the
-    /// fields' rates, and this is for how many ticks.
+    /// How far along the path. It is above 1 when extrapolating. By rates, it counts ticks.
     pub share: f64,
-    /// Whether the path starts where `from` had been extrapolated to at `start`.
-    pub follows_trend: bool,
+    pub path: Path,
 }
 
 impl<'a> Blend<'a> {
@@ -63,7 +71,7 @@ impl<'a> Blend<'a> {
                 if next.tick().since(row.tick()) <= step
                     && world.archetypes.is_continuous(row, next) =>
             {
-                Self::toward(row, row.tick(), next, time, false)
+                Self::toward(row, row.tick(), next, time, Path::Straight)
             }
             _ => Self::across_gap(world, history, age, time, blending),
         }
@@ -76,17 +84,17 @@ impl<'a> Blend<'a> {
         start: TickNumber,
         to: Row<'a>,
         time: FractionalTick,
-        follows_trend: bool,
+        path: Path,
     ) -> Option<Self> {
         let elapsed = time.tick.0.wrapping_sub(start.0) as i64 as f64 + time.fraction;
         let share = elapsed / to.tick().since(start) as i64 as f64;
-        (share > 0.0 || follows_trend).then_some(Self {
+        (share > 0.0 || path == Path::FromTrend).then_some(Self {
             from,
             start,
             to,
             end: to.tick(),
             share,
-            follows_trend,
+            path,
         })
     }
 
@@ -111,15 +119,16 @@ impl<'a> Blend<'a> {
                 .is_some_and(|it| is_reparenting(world, it, row))
         };
         let trend = || Self::trend(world, history, age, time, blending).filter(|_| !has_curves());
-        let onward = || trend().or_else(|| Self::by_rates(row, time).filter(|_| !has_curves()));
+        let onward = || trend().or_else(|| (!has_curves()).then(|| Self::by_rates(row, time)));
         let (Some(next), step) = (next, registry.send_interval()) else {
             let is_late = matches!(blending, Blending::Sent(newest) if row.tick() >= newest);
-            return match row.stamp.moves_on() || is_late && was_reparented() {
+            let is_first = history.get(age + 1).is_none_or(|it| !it.is_live());
+            return match row.stamp.moves_on() || is_late && (is_first || was_reparented()) {
                 true => onward(),
                 false => (is_late && was_moving()).then(trend)?,
             };
         };
-        let (gap, mut follows_trend) = (next.tick().since(row.tick()), false);
+        let (gap, mut path) = (next.tick().since(row.tick()), Path::Straight);
         let start = match blending {
             Blending::EveryTick => next.tick() - 1,
             _ if gap <= step => row.tick(),
@@ -128,7 +137,7 @@ impl<'a> Blend<'a> {
                 if time.tick < next.tick() - step {
                     return onward();
                 }
-                follows_trend = true;
+                path = Path::FromTrend;
                 next.tick() - step
             }
             // If the entity was moving, a gap means lost packets. If not, it rested until the last
@@ -138,13 +147,13 @@ impl<'a> Blend<'a> {
         };
         if !world.archetypes.is_continuous(row, next) {
             // The next row has no values, or ones of another meaning, so the old motion goes on.
-            let is_moving = start == row.tick() || follows_trend;
+            let is_moving = start == row.tick() || path == Path::FromTrend;
             return match next.is_live() {
                 true => (is_moving && is_reparenting(world, row, next)).then(onward)?,
                 false => (is_moving && (was_moving() || was_reparented())).then(onward)?,
             };
         }
-        Self::toward(row, start, next, time, follows_trend)
+        Self::toward(row, start, next, time, path)
     }
 
     /// Extrapolates the row of `age` to `time`, along the path from the row before it.
@@ -172,21 +181,20 @@ impl<'a> Blend<'a> {
             to,
             end: to.tick(),
             share: elapsed / ticks as f64,
-            follows_trend: false,
+            path: Path::Straight,
         })
     }
 
-    /// Extrapolates a row that is known to move on, where no earlier row shows how.
-    fn by_rates(row: Row<'a>, time: FractionalTick) -> Option<Self> {
-        let ticks = time.ticks() - row.tick().0 as f64;
-        (ticks > 0.0).then(|| Self {
+    /// Extrapolates a row to `time`, which may be earlier, where no other row shows how.
+    pub fn by_rates(row: Row<'a>, time: FractionalTick) -> Self {
+        Self {
             from: row,
             start: row.tick(),
             to: row,
             end: row.tick(),
-            share: ticks,
-            follows_trend: false,
-        })
+            share: time.ticks() - row.tick().0 as f64,
+            path: Path::ByRates,
+        }
     }
 
     /// A component's lanes at both ends, if the path is no more than a straight line between them.
@@ -194,13 +202,12 @@ impl<'a> Blend<'a> {
     #[inline(always)]
     pub fn ends(&self, current: Row<'_>, part: &Part, len: usize) -> Option<[&'a [i32]; 2]> {
         let is_alike = |row: Row<'_>| row.archetype() == current.archetype();
-        (is_alike(self.from) && is_alike(self.to) && !self.follows_trend && self.start != self.end)
-            .then(|| {
-                [
-                    &self.from.lanes[part.at..][..len],
-                    &self.to.lanes[part.at..][..len],
-                ]
-            })
+        (is_alike(self.from) && is_alike(self.to) && self.path == Path::Straight).then(|| {
+            [
+                &self.from.lanes[part.at..][..len],
+                &self.to.lanes[part.at..][..len],
+            ]
+        })
     }
 
     /// Replaces those of a component's `values` that can be blended. The rows are from `history`.
@@ -209,15 +216,16 @@ impl<'a> Blend<'a> {
         let (component, lanes_in) = (world.registry.component(id), |row| {
             world.archetypes.lanes(row, id)
         });
-        if self.start == self.end {
+        if self.path == Path::ByRates {
             return follow_rates(
                 component,
                 self.share / f64::from(world.registry.tick_rate()),
                 values,
             );
         }
+        let follows_trend = self.path == Path::FromTrend;
         let lanes = lanes_in(self.from).zip(lanes_in(self.to));
-        let Some((from, to)) = lanes.filter(|(from, to)| from != to || self.follows_trend) else {
+        let Some((from, to)) = lanes.filter(|(from, to)| from != to || follows_trend) else {
             return;
         };
         let mut ends = [Values::new(), Values::new()];
@@ -231,10 +239,10 @@ impl<'a> Blend<'a> {
         let fields = &component.layout.fields;
         let retagged =
             (fields.iter()).any(|it| it.kind == FieldKind::Tag && from[it.at] != to[it.at]);
-        if self.follows_trend {
+        if follows_trend {
             self.follow_trend(world, history, id, &mut ends[0]);
         }
-        let since = if self.follows_trend {
+        let since = if follows_trend {
             self.from.tick()
         } else {
             self.start
@@ -253,9 +261,8 @@ impl<'a> Blend<'a> {
         let (time, blending) = (FractionalTick::at(self.start), Blending::Sent(self.start));
         let age = history.age_at(self.from.tick());
         let trend = age.and_then(|age| Blend::trend(world, history, age, time, blending));
-        if let Some(trend) = trend.or_else(|| Blend::by_rates(self.from, time)) {
-            trend.apply(world, history, id, values);
-        }
+        (trend.unwrap_or_else(|| Blend::by_rates(self.from, time)))
+            .apply(world, history, id, values);
     }
 }
 

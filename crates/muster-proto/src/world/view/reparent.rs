@@ -189,7 +189,10 @@ impl<'a> Reparenting<'a> {
                 .changes
                 .iter()
                 .map(|it| self.jump(it, id, field, anchor));
-            Some((jumps.sum::<Option<f64>>()?, anchor))
+            let jump = jumps.sum::<Option<f64>>()?;
+            // A parent that is passing the origin fits both readings, and relative ones are usual.
+            let rounding = field.scale().map_or(f32::EPSILON.into(), |it| it.step);
+            Some((anchor.map_or(2.0 * jump + rounding, |_| jump), anchor))
         };
         let readings = std::iter::once(None).chain(self.anchors(field).map(Some));
         let best = readings

@@ -5,7 +5,7 @@
 //! that brings it may be of a later tick, and other components add rows in between.
 
 use super::entity::Timeline;
-use super::interpolate::{Blend, Blending, follow_rates, is_reparenting, values_of};
+use super::interpolate::{Blend, Blending, Path, follow_rates, is_reparenting, values_of};
 use crate::base::ids::TickNumber;
 use crate::schema::layout::{Field, FieldKind};
 use crate::schema::protocol::ComponentId;
@@ -45,10 +45,8 @@ pub(super) fn blend(
     values: &mut [f64],
 ) {
     let (component, history) = (world.registry.component(id), at.history);
-    let (interval, time) = (
-        component.interval,
-        at.time.ticks() - component.interval as f64,
-    );
+    let interval = component.interval;
+    let time = at.time.ticks() - (interval * u64::from(!at.is_ahead)) as f64;
     let Some((current, lanes)) = history
         .age_at(row.tick())
         .zip(world.archetypes.lanes(row, id))
@@ -106,7 +104,7 @@ pub(super) fn blend(
     // No sample lies across a change of parent, so up to that and from there only a rate can tell.
     let follows_rates = match late < 0.0 {
         // So it is before the first row of an entity that came into view predicted.
-        true if before.is_none() => sample_tick(world, from, id).is_none(),
+        true if before.is_none_or(|it| !it.is_live()) => sample_tick(world, from, id).is_none(),
         true => is_reparented(before),
         false if next.is_none() && is_reparented(after) => true,
         false => {
@@ -134,7 +132,7 @@ pub(super) fn blend(
         to,
         end,
         share: (time - start.0 as f64).max(0.0) / end.since(start) as f64,
-        follows_trend: false,
+        path: Path::Straight,
     };
     blend.apply(world, history, id, values);
 }

@@ -201,3 +201,25 @@ pub fn check(seed: u64, log: Log<'_>) -> Checked {
     );
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    /// Cases that fewer than one seed in a thousand meets.
+    #[test]
+    fn rare_moments_are_drawn_evenly() {
+        let cases = [
+            (2266, "predicted on entering view, and then no longer"),
+            (12849, "the same, with a max_rate and a new parent"),
+            (13126, "a max_rate, predicted at no delay"),
+            (10686, "out of view and back, while it changes timeline"),
+            (10928, "a second row that comes late"),
+            (16045, "a new parent that is passing the origin"),
+            (3262, "a budget that runs short"),
+            (18579, "entering view as the budget runs short"),
+        ];
+        for (seed, case) in cases {
+            let outcome = super::check(seed, &mut |_| {});
+            assert_eq!(outcome.err().map(|it| it.to_string()), None, "{case}");
+        }
+    }
+}

@@ -16,7 +16,7 @@ use crate::replication::host::context::SendContext;
 use crate::replication::host::state::{BaseTicks, OperationKind, ReplicationState};
 use crate::schema::protocol::AudienceMask;
 use crate::session::links::SyncLink;
-use crate::world::slot_set::{SlotSet, ones};
+use crate::world::slot_set::{Block, Mask, SlotSet, ones};
 
 /// The end of a packet, less the bits that close its sections.
 const LIMIT: usize = MAX_DATAGRAM * 8 - 3;
@@ -48,6 +48,18 @@ pub(super) struct Packer<'a> {
     pub buffers: &'a mut PackBuffers,
 }
 
+/// Says of each of these entities whether it [moves on](crate::world::history::Stamp::moves_on).
+fn write_moving(
+    cx: &SendContext<'_>,
+    state: &mut ReplicationState,
+    (block, mask): (Block, Mask),
+    out: &mut BitWriter,
+) {
+    let moving = mask & cx.moving(block);
+    (block.slots(mask)).for_each(|slot| out.bit(moving & slot.bit() != 0));
+    state.record_moving(block, moving);
+}
+
 impl Packer<'_> {
     /// Hands `send` at least one packet, unless the link's window is full. `out` is scratch. If
     /// the last packet had room for the `trailer`, it gives that packet's number.
@@ -70,7 +82,7 @@ impl Packer<'_> {
             let header = self.state.header(cx, std::mem::take(&mut first));
             header.write(out);
             let complete_bit = out.len() - 1;
-            creations = &creations[self.write_creations(creations, out)..];
+            creations = &creations[self.write_creations(creations, header.short, out)..];
             // Changes start only once all creations are out.
             let ready = changes.len() * usize::from(creations.is_empty());
             let (ranges, order) = (&mut changes[..ready], selection.gap_order);
@@ -98,7 +110,12 @@ impl Packer<'_> {
     }
 
     /// Writes as many creations as fit, and gives how many of `creations` are dealt with.
-    fn write_creations(&mut self, creations: &[Slot], out: &mut BitWriter) -> usize {
+    fn write_creations(
+        &mut self,
+        creations: &[Slot],
+        is_short: bool,
+        out: &mut BitWriter,
+    ) -> usize {
         let start = out.len();
         out.bit(false);
         if creations.is_empty() {
@@ -106,7 +123,9 @@ impl Packer<'_> {
         }
         out.bits(0, CREATION_COUNT_BITS);
         self.buffers.created.clear();
-        let (mut count, mut writer) = self.write_batch(creations, out);
+        // In a short packet, a bit follows for each.
+        let fits = |end: usize, count: usize| end + count * usize::from(is_short) <= LIMIT;
+        let (mut count, mut writer) = self.write_batch(creations, fits, out);
         let mut done = count;
         for &slot in &creations[count..] {
             let (mut chain, chain_start) = (self.chain(slot), out.len());
@@ -121,7 +140,7 @@ impl Packer<'_> {
                     }
                     break;
                 };
-                if out.len() > LIMIT && count == 0 {
+                if !fits(out.len(), written.len() + 1) && count == 0 {
                     // Even an empty packet cannot hold the whole chain, so its lower part waits.
                     out.truncate(before);
                     break;
@@ -129,11 +148,12 @@ impl Packer<'_> {
                 written.push((slot, audiences, id));
                 writer = next;
             }
-            if out.len() > LIMIT || count + written.len() > low_mask(CREATION_COUNT_BITS) as usize {
+            let total = count + written.len();
+            if !fits(out.len(), total) || total > low_mask(CREATION_COUNT_BITS) as usize {
                 out.truncate(chain_start);
                 break;
             }
-            (count, done) = (count + written.len(), done + 1);
+            (count, done) = (total, done + 1);
             for (slot, audiences, id) in written {
                 self.cache.count_sent(id, 1);
                 self.buffers.created.insert(slot);
@@ -144,22 +164,33 @@ impl Packer<'_> {
             0 => out.truncate(start + 1),
             _ => ones((count as u64) << 1 | 1).for_each(|bit| out.raise(start + bit as usize)),
         }
+        for (block, mask) in self.buffers.created.blocks().filter(|_| is_short) {
+            write_moving(self.cx, self.state, (block, mask), out);
+        }
         done
     }
 
     /// Starts a packet's creations with as much of a spawn batch as matches and fits. Gives how
     /// many that was, and the writer for the rest.
-    fn write_batch(&mut self, creations: &[Slot], out: &mut BitWriter) -> (usize, CreationWriter) {
+    fn write_batch(
+        &mut self,
+        creations: &[Slot],
+        fits: impl Fn(usize, usize) -> bool,
+        out: &mut BitWriter,
+    ) -> (usize, CreationWriter) {
         if creations.len() < MIN_BATCH {
             return (0, CreationWriter::default());
         }
         let audiences = self.state.relevancy().viewer().common_audiences();
         let batch = self.batches.find(self.cx, self.cache, creations, audiences);
-        let (room, pending) = (LIMIT.saturating_sub(out.len()), self.state.pending());
+        let (start, pending) = (out.len(), self.state.pending());
         // A parent is no longer pending if it was sent along with its child.
         let count = (batch.spawns.iter().zip(creations))
             .take(low_mask(CREATION_COUNT_BITS) as usize)
-            .take_while(|&(it, &slot)| it.slot == slot && it.end <= room && pending.contains(slot))
+            .zip(1..)
+            .take_while(|&((it, &slot), count)| {
+                it.slot == slot && fits(start + it.end, count) && pending.contains(slot)
+            })
             .count();
         let Some(last) = batch.spawns[..count].last() else {
             return (0, CreationWriter::default());
@@ -276,9 +307,7 @@ impl Packer<'_> {
         }
         self.runs.write(self.cache, taken, count, order, out);
         for &ChangeRange { block, mask, .. } in taken.iter().filter(|_| is_short) {
-            let moving = mask & self.cx.moving(block);
-            (block.slots(mask)).for_each(|slot| out.bit(moving & slot.bit() != 0));
-            self.state.record_moving(block, moving);
+            write_moving(self.cx, self.state, (block, mask), out);
         }
         done
     }

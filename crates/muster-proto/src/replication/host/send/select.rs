@@ -15,6 +15,8 @@ use crate::world::slot_set::{Block, Mask, SlotSet};
 const OTHERS_SHARE: usize = 8;
 /// The most urgent changes go ahead of the others, as far as they surely fit one packet.
 const URGENT_BITS: usize = 800 * 8;
+/// A tick that takes more than one part in this many of the budget warns of a shortage.
+const TIGHT_SHARE: usize = 2;
 /// A rough cost of naming an entity.
 const ID_BITS: usize = 12;
 
@@ -83,7 +85,12 @@ impl Selection {
             }
         }
         let budget = quota.bytes.saturating_mul(8);
-        if state.queue().len() > 0 || !self.encode(state, cx, cache, runs, budget) {
+        let bits = (state.queue().len() == 0).then(|| self.encode(state, cx, cache, runs, budget));
+        let bits = bits.flatten();
+        if bits.is_none_or(|bits| bits > budget / TIGHT_SHARE) {
+            state.note_tight_budget(cx);
+        }
+        if bits.is_none() {
             self.ration(
                 state,
                 cx,
@@ -135,8 +142,8 @@ impl Selection {
         }
     }
 
-    /// Sorts the candidates into creations and changes. False, as soon as that is known, if they
-    /// take more than `budget` bits.
+    /// Sorts the candidates into creations and changes. Gives the bits that they take, or `None`
+    /// as soon as that is known to be more than `budget`.
     fn encode(
         &mut self,
         state: &ReplicationState,
@@ -144,7 +151,7 @@ impl Selection {
         cache: &mut EncodeCache,
         runs: &mut ChangeRuns,
         budget: usize,
-    ) -> bool {
+    ) -> Option<usize> {
         self.creations.clear();
         self.changes.clear();
         self.gap_order = self.best_gap_order();
@@ -185,10 +192,10 @@ impl Selection {
                 self.creations.push(slot);
             }
             if bits > budget {
-                return false;
+                return None;
             }
         }
-        true
+        Some(bits)
     }
 
     /// The order that suits the mean gap between the candidates.

@@ -55,6 +55,8 @@ pub(super) struct ReplicationState {
     prediction: Option<Box<PredictionState>>,
     /// Once it has been short of bandwidth: the entities whose last row said that another follows.
     moving_on: Option<Box<SlotSet>>,
+    /// The last tick of a time in which the budget is short, or nearly so.
+    tight_until: TickNumber,
     sync: InitialSync,
 }
 
@@ -79,6 +81,7 @@ impl ReplicationState {
             needs_creation: FxHashMap::default(),
             prediction: None,
             moving_on: None,
+            tight_until: TickNumber::default(),
             sync,
         }
     }
@@ -426,6 +429,18 @@ impl ReplicationState {
         self.stream == StreamId::VIEW && self.queue.len() > 0
     }
 
+    /// Notes that this tick's changes take most of the budget, or more.
+    ///
+    /// A row must say that its entity moves on before that entity has to wait. So rows say it from
+    /// now until the budget has been ample for a while.
+    pub fn note_tight_budget(&mut self, cx: &SendContext<'_>) {
+        let registry = &cx.world.registry;
+        if self.stream == StreamId::VIEW && self.sync.count() == 0 {
+            self.tight_until =
+                cx.tick + u64::from(registry.tick_rate()) + registry.longest_sample_interval;
+        }
+    }
+
     /// The header of the next packet, with `complete` unset.
     #[inline]
     pub fn header(&self, cx: &SendContext<'_>, first: bool) -> StateHeader {
@@ -434,7 +449,7 @@ impl ReplicationState {
             missing: self.sync.count() as u64,
             tick: cx.tick,
             baseline: self.baseline(cx),
-            short: self.is_short(),
+            short: self.is_short() || cx.tick <= self.tight_until,
             first,
             complete: false,
         }
@@ -459,10 +474,6 @@ impl ReplicationState {
 
     #[inline]
     pub fn record_creations(&mut self, block: Block, mask: Mask, audiences: AudienceMask) {
-        if self.is_short() {
-            // The guest takes an entity that it held already to be moving on.
-            self.record_moving(block, mask & self.baselines.created(block));
-        }
         self.mark_created(block, mask, audiences);
         self.sent.record(OperationKind::Create.on(block, mask));
     }
