@@ -346,3 +346,19 @@ fn an_heir_that_bans_the_host_while_it_is_cut_off_still_comes_back() {
     table.network.heal();
     assert_eq!(table.until_united(5.0, &peers), host);
 }
+
+#[test]
+fn an_heir_that_is_cut_off_while_its_host_leaves_meets_the_one_that_replaced_it() {
+    for seed in 0..6 {
+        let mut table = Table::with(seed, lossy(0.0));
+        let [host, heir, cy, di] = table.gather(|it| migrating(it).heirs(1));
+        let ada = table.player(host);
+        table[host].leave();
+        table.until(1.0, |table| table[heir].roster().get(ada).is_none());
+        table.partition(&[heir]);
+        table.run(25.0);
+        assert!(table[heir].is_host() && table[cy].is_host());
+        table.network.heal();
+        assert_eq!(table.until_united(15.0, &[heir, cy, di]), cy);
+    }
+}

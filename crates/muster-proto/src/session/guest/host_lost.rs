@@ -191,6 +191,7 @@ impl<S: GuestSync> GuestSession<'_, S> {
                 );
             }
         }
+        let missed_hand_over = !has_left && !migration.potential_hosts.contains_key(&old_host);
         if has_left {
             migration.potential_hosts.remove(&old_host);
         }
@@ -200,6 +201,7 @@ impl<S: GuestSync> GuestSession<'_, S> {
         roster.config.epoch = roster.config.epoch.max(epoch).next();
         let past = Takeover {
             old_host,
+            missed_hand_over,
             former_heirs: mem::take(&mut self.state.failover.former_heirs),
             was_host_away: self.state.presence.is_away,
         };

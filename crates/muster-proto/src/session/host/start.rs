@@ -32,7 +32,7 @@ impl<S: HostSync> HostSession<'_, S> {
         }
         if is_restart {
             let point = self.state.migration.point_at(self.sync.last_tick());
-            (self.state.migration).record(MigrationUpdate::Restarted(point));
+            (self.state.migration).record(MigrationUpdate::Forked(point));
         }
         self.editor().apply_local_requests();
     }
@@ -59,6 +59,10 @@ impl<S: HostSync> HostSession<'_, S> {
             {
                 (self.state.potential_hosts).add(log, key, endpoint, self.sync.last_tick());
             }
+        }
+        if past.missed_hand_over && self.state.migration.forked_at.is_none() {
+            let point = self.state.migration.point_at(self.sync.last_tick());
+            (self.state.migration).record(MigrationUpdate::Forked(point));
         }
         if past.was_host_away {
             self.membership.raise(Event::HostBack);

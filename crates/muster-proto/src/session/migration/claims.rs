@@ -82,7 +82,7 @@ impl<'a> Evidence<'a> {
         }
         let attesting = self.attesting_members(claim);
         let forks = self.absent_hosts().map(|(_, host)| host.parted);
-        let believed = (forks.chain(self.log.restarted_at))
+        let believed = (forks.chain(self.log.forked_at))
             .map(|fork| self.believe(claim, &attesting, fork))
             .max();
         // A host whose clock stopped while it slept takes a second to miss anyone.

@@ -191,7 +191,7 @@ impl SplitBrainResolver<'_> {
     fn is_stranger(&self, key: PlayerKey) -> bool {
         let evidence = self.evidence;
         let is_unmet = |key| !evidence.potential_hosts.has_been_guest(key);
-        let may_be_older = evidence.log.restarted_at.is_some()
+        let may_be_older = evidence.log.forked_at.is_some()
             || evidence.absent_hosts().any(|(key, _)| is_unmet(key));
         may_be_older && is_unmet(key)
     }

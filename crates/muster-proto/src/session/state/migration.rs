@@ -61,7 +61,7 @@ pub(crate) enum MigrationUpdate {
     RemovePotentialHost(PlayerKey),
     Attest(Attestation),
     Attendance(Attendance),
-    Restarted(HistoryPoint),
+    Forked(HistoryPoint),
     /// Ends the full copy that `Begin` started.
     Whole,
 }
@@ -81,9 +81,9 @@ pub(crate) struct MigrationState {
     /// The newest attestation of each member, whether or not it is still here.
     pub attestations: BTreeMap<PlayerKey, Attestation>,
     pub attendance: Attendance,
-    /// Where the save left off that this history was last restarted from. Someone may have played on
-    /// from there.
-    pub restarted_at: Option<HistoryPoint>,
+    /// A point from which someone whom it does not know may have played on: the save that it was last
+    /// restarted from, or a hand-over that it missed.
+    pub forked_at: Option<HistoryPoint>,
 }
 
 /// Sets a key's value, unless that would take the map past `limit`.
@@ -140,7 +140,7 @@ impl MigrationState {
                 }
             }
             MigrationUpdate::Attendance(attendance) => self.attendance = attendance,
-            MigrationUpdate::Restarted(at) => self.restarted_at = Some(at),
+            MigrationUpdate::Forked(at) => self.forked_at = Some(at),
             MigrationUpdate::Whole | MigrationUpdate::Reserve(_) => {}
         }
     }
@@ -172,7 +172,7 @@ impl MigrationState {
                 .map(MigrationUpdate::Attest),
         );
         changes.push(MigrationUpdate::Attendance(self.attendance));
-        changes.extend(self.restarted_at.map(MigrationUpdate::Restarted));
+        changes.extend(self.forked_at.map(MigrationUpdate::Forked));
         changes.push(MigrationUpdate::Whole);
         changes
     }

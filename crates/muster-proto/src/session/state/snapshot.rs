@@ -14,6 +14,8 @@ pub(crate) struct SessionSnapshot {
 /// What an heir that takes over knows besides a snapshot, from its time as a guest.
 pub(crate) struct Takeover {
     pub old_host: PlayerKey,
+    /// Whether that host had begun to leave, and so may have handed over to another heir.
+    pub missed_hand_over: bool,
     /// The heirs of its earlier hosts, newest first.
     pub former_heirs: Vec<Heir>,
     /// Whether the game has been told that the host is away.
