@@ -137,7 +137,10 @@ fn body(x: f32, speed: f32) -> Body {
 fn cargo(len: usize) -> Cargo {
     Cargo {
         label: "Tea ☕".into(),
-        items: vec![7; len],
+        // Half of a long one compresses, and the rest is too large for a packet.
+        items: (0..len)
+            .map(|at| (at.min(len / 2).pow(3) % 1021) as u8)
+            .collect(),
         orders: [("a".into(), Order::Wait(Some(3)))].into(),
         crew: Some(BTreeSet::new()),
     }
@@ -203,11 +206,24 @@ fn direct(host: &mut Host<'_>) -> Result<(), WorldError> {
         ..Gauge::default()
     };
     let player = players.last().copied();
+    let log = |it: &mut Cargo| {
+        it.orders
+            .insert(format!("{}", turn % 3), Order::Wait(Some(turn as u16)))
+    };
+    if host.get::<Cargo>(newest).is_some() {
+        host.modify(newest, |it| _ = log(it))?;
+    }
     match turn % 19 {
         0 | 4 | 9 if props.len() < 4 => host.spawn((Glide::default(), gauge)).map(drop),
         1 => host.spawn_under(newest, (cargo(2), Fuse(9))).map(drop),
         2 => host.set_value(Score(players.iter().map(|&it| (it, turn as u32)).collect())),
-        3 => host.set(newest, cargo(if turn == 22 { 1200 } else { 3 })),
+        3 => host.set(newest, cargo(if turn == 22 { 1600 } else { 3 })),
+        4 | 9 | 18 => host.splice(
+            newest,
+            |it: &mut Cargo| &mut it.items,
+            1..2,
+            [turn as u8; 3],
+        ),
         5 => host.set_team(newest, Some(Team(1))),
         6 => host.teleport(oldest),
         7 => host.set_owner(newest, player),

@@ -12,7 +12,7 @@ use muster_proto::__private::storage::{Cursor, RecordingSummary};
 use crate::game::{self, Chat, Pad, Pair, later};
 use crate::sections::{self, counted, take};
 
-const START: &[u8] = b"MUSTRECD\x01\0\0\0";
+const START: &[u8] = b"MUSTRECD\x02\0\0\0";
 const MARKER: &[u8] = b"\xb1BLK";
 /// A head's fields from `kind` to `ticks`.
 const FIELDS: usize = 25;

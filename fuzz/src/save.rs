@@ -8,19 +8,23 @@ use muster_sim::Network;
 use crate::game::{self, Pair};
 use crate::sections::{self, counted};
 
-const HEAD: &[u8] = b"MUSTSAVE\x02\0\0\0";
+const HEAD: &[u8] = b"MUSTSAVE\x03\0\0\0";
 
 fn assemble(input: &[u8]) -> Vec<u8> {
     let mut parts: Vec<_> = sections::split(input).collect();
     let (rows, mut body) = (parts.pop().unwrap_or_default(), BitWriter::new());
     parts.iter().for_each(|it| counted::write(it, &mut body));
     body.bytes(rows);
-    let crc = crc32fast::hash(&[&HEAD[8..], body.as_bytes()].concat()).to_le_bytes();
-    [HEAD, &crc, body.as_bytes()].concat()
+    seal(&miniz_oxide::deflate::compress_to_vec(body.as_bytes(), 0))
+}
+
+fn seal(deflated: &[u8]) -> Vec<u8> {
+    let crc = crc32fast::hash(&[&HEAD[8..], deflated].concat()).to_le_bytes();
+    [HEAD, &crc, deflated].concat()
 }
 
 pub fn run(input: &[u8]) {
-    _ = Save::from_bytes(input);
+    _ = (Save::from_bytes(input), Save::from_bytes(&seal(input)));
     let Ok(save) = Save::from_bytes(&assemble(input)) else {
         return;
     };
@@ -45,7 +49,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let seed = |_| {
         pair.play(5);
         let save = pair.games[0].session.save().unwrap();
-        let bits = &mut BitReader::new(&save.as_bytes()[HEAD.len() + 4..]);
+        let body =
+            miniz_oxide::inflate::decompress_to_vec(&save.as_bytes()[HEAD.len() + 4..]).unwrap();
+        let bits = &mut BitReader::new(&body);
         let parts = [(); 3].map(|()| counted::read(bits));
         let seed = sections::join(&[&parts[..], &[sections::rest_of(bits)]].concat());
         let settings = game::settings("Ada").world(Save::from_bytes(&assemble(&seed)).unwrap());

@@ -1,10 +1,9 @@
 //! The marks on shared entities, and the map between Bevy's entities and the session's.
 
-use std::collections::HashMap;
-
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use muster::{EntityId, PlayerId, WorldError};
+use rustc_hash::FxHashMap;
 
 /// Shares an entity: its registered components, its [`Owner`], and its parent if that is shared.
 ///
@@ -62,7 +61,7 @@ impl ShareError {
 /// Which Bevy entity stands for which entity of the session.
 #[derive(Resource, Debug, Default)]
 pub struct NetEntities {
-    entities: HashMap<EntityId, Entity>,
+    entities: FxHashMap<EntityId, Entity>,
     ids: EntityHashMap<EntityId>,
 }
 

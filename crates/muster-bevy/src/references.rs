@@ -111,6 +111,25 @@ impl EntityMapper for Outward<'_> {
     fn set_mapped(&mut self, _: Entity, _: Entity) {}
 }
 
+/// Whether a value has any entity field.
+#[inline]
+pub(crate) fn names_entities<C: Component>(value: &mut C) -> bool {
+    struct Probe(bool);
+
+    impl EntityMapper for Probe {
+        fn get_mapped(&mut self, source: Entity) -> Entity {
+            self.0 = true;
+            source
+        }
+
+        fn set_mapped(&mut self, _: Entity, _: Entity) {}
+    }
+
+    let mut probe = Probe(false);
+    C::map_entities(value, &mut probe);
+    probe.0
+}
+
 /// Maps packed ids to this world's entities. A field that did not travel keeps its entity.
 pub(crate) struct Inward<'a>(pub &'a NetEntities);
 

@@ -7,6 +7,7 @@
 mod simulation;
 mod state;
 mod trace;
+mod voxel;
 mod workload;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ use std::time::Duration;
 pub use simulation::Simulation;
 pub use state::{POSITION_BITS, ROTATION_BITS, State, VELOCITY_BITS};
 pub use trace::{Trace, TraceError};
+pub use voxel::{BlockEdit, Terrain};
 pub use workload::{DEFAULT_SEED, MEASURED_TICKS, Population, WARM_UP_TICKS, Workload};
 
 /// Ticks in a second.

@@ -9,7 +9,8 @@ const BOUND: f32 = 4096.0;
 const MAX_SPEED: f32 = 150.0;
 const BULLET_SPEED: f32 = 250.0;
 
-struct SplitMix64(u64);
+#[derive(Debug)]
+pub(crate) struct SplitMix64(pub u64);
 
 impl SplitMix64 {
     fn next(&mut self) -> u64 {
@@ -19,7 +20,11 @@ impl SplitMix64 {
         z ^ (z >> 31)
     }
 
-    fn range(&mut self, low: f32, high: f32) -> f32 {
+    pub fn below(&mut self, end: usize) -> usize {
+        (self.next() % end as u64) as usize
+    }
+
+    pub fn range(&mut self, low: f32, high: f32) -> f32 {
         low + (high - low) * ((self.next() >> 40) as f32 / (1 << 24) as f32)
     }
 

@@ -64,4 +64,6 @@ pub use muster_proto::{
     TickNumber, To, Traffic, View, Visibility, World, WorldError,
 };
 pub use session::{Session, Settings, Target};
+#[cfg(not(target_family = "wasm"))]
+pub use storage::Autosave;
 pub use storage::{Playback, Profile, Save};

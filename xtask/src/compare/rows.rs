@@ -79,6 +79,7 @@ const TICK_BYTES: Figure = (
     "bytes_per_client_tick",
     Measure::Own,
 );
+const EDIT_BYTES: Figure = ("Bytes an edit", "bytes_per_edit", Measure::Own);
 const JOIN_BYTES: Figure = ("Bytes to join", "join_bytes", Measure::Own);
 const MEMORY: Figure = ("Memory, MB", "peak_rss_mb", Measure::Own);
 const MEMORY_SHARE: Figure = ("Memory, MB", "peak_rss_mb", Measure::Share);
@@ -121,6 +122,8 @@ pub fn all(traces: &[PathBuf]) -> Vec<Row> {
         row("churn", BYTES, peer("churn"), 3.2),
         row("scale", HOST, peer("scale"), 15.0),
         row("join", JOIN_BYTES, peer("join"), 140_000.0),
+        row("voxel", HOST, peer("voxel"), 5.0),
+        row("voxel", EDIT_BYTES, peer("voxel"), 8.0),
     ];
     for trace in traces {
         let mut row = match trace.ends_with(CAR_MATCH) {

@@ -2,9 +2,12 @@
 
 mod driver;
 mod truth;
+pub mod voxel;
 
 pub use driver::{Peer, main};
-pub use muster_motion::{POSITION_BITS, ROTATION_BITS, State, TICK, TICK_RATE, VELOCITY_BITS};
+pub use muster_motion::{
+    BlockEdit, POSITION_BITS, ROTATION_BITS, State, TICK, TICK_RATE, VELOCITY_BITS,
+};
 pub use truth::Change;
 
 /// Splits the low bits of `value` into `N` little-endian bytes.

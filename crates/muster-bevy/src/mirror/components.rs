@@ -11,10 +11,12 @@ use bevy_ecs::system::{SystemChangeTick, SystemParam};
 use muster::{Replicate, View, WorldError};
 
 use super::merge::{Merge, Merged, shared_part};
+use super::redraw::{Redraw, Redraws};
 use super::{Copying, Mirror, Pass, Values};
 use crate::link::Link;
-use crate::references::{Inward, Outward};
+use crate::references::{Inward, Outward, names_entities};
 use crate::{NetEntities, NetId, SessionRole, ShareError, Simulated};
+use bevy_ecs::change_detection::Tick;
 
 /// The components that an entity is spawned with in the session.
 pub(super) type Parts = Vec<Box<dyn muster::Bundle>>;
@@ -46,9 +48,15 @@ struct Kind(u8);
 /// as a mesh brings a `Transform`, and that one is not taken away.
 #[derive(Component, Clone, Copy, Default)]
 #[component(clone_behavior = Ignore)]
+#[require(Redraw)]
 pub(super) struct Held([u64; 4]);
 
 impl Held {
+    #[inline]
+    fn has(&self, kind: Kind) -> bool {
+        self.0[usize::from(kind.0 / 64)] >> (kind.0 % 64) & 1 == 1
+    }
+
     /// Says whether the kind was held before.
     #[inline]
     fn replace(&mut self, kind: Kind, held: bool) -> bool {
@@ -117,6 +125,7 @@ type Possible<C> = (
     &'static mut Held,
     Option<&'static mut C>,
     Has<Simulated>,
+    &'static Redraw,
 );
 type Queries<'w, 's, C> = (
     Query<'w, 's, Present<C>, Edited<C>>,
@@ -130,6 +139,9 @@ struct Column<'w, 's, C: Component<Mutability = Mutable>> {
     removed: RemovedComponents<'w, 's, C>,
     mirror: Res<'w, Mirror>,
     kinds: Res<'w, Kinds>,
+    redraws: Res<'w, Redraws>,
+    /// When it last drew. What has changed since then, the game has written.
+    drawn_at: Local<'s, Tick>,
     entities: Res<'w, NetEntities>,
     errors: MessageWriter<'w, ShareError>,
     /// For components that could not take their quantised value: their shared part when they
@@ -165,6 +177,7 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
                     if self.mirror.is_idle {
                         self.load(kind, merge, view, true);
                     }
+                    *self.drawn_at = self.now.this_run();
                 }
             }
         }
@@ -178,7 +191,7 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
         let mut all = self.queries.p1();
         self.unrounded.retain(|&entity, _| all.contains(entity));
         for entity in self.removed.read() {
-            if let Ok((_, id, mut held, None, true)) = all.get_mut(entity) {
+            if let Ok((_, id, mut held, None, true, _)) = all.get_mut(entity) {
                 held.replace(kind, false);
                 report(&mut self.errors, entity, rules.remove::<W>(id.0));
             }
@@ -216,8 +229,18 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
     ) where
         C: Shared<W>,
     {
-        for (entity, id, mut held, component, is_simulated) in &mut self.queries.p1() {
-            if is_simulated != simulated {
+        let (redraws, drawn_at, now) = (&*self.redraws, *self.drawn_at, self.now.this_run());
+        for (entity, id, mut held, mut component, is_simulated, redraw) in &mut self.queries.p1() {
+            // The game may have overwritten or removed it, or an entity that it names may have come.
+            let mut is_disturbed = || {
+                component.as_mut().map_or(held.has(kind), |it| {
+                    it.last_changed().is_newer_than(drawn_at, now)
+                        || redraws.has_restructured && names_entities(it.bypass_change_detection())
+                })
+            };
+            if is_simulated != simulated
+                || !(simulated || redraws.concerns::<W>(redraw, &view) || is_disturbed())
+            {
                 continue;
             }
             let Some(wire) = view.get::<Option<W>>(id.0) else {
@@ -255,7 +278,7 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
     where
         C: Shared<W>,
     {
-        for (_, id, _, component, is_simulated) in &mut self.queries.p1() {
+        for (_, id, _, component, is_simulated, _) in &mut self.queries.p1() {
             if let Some(mut component) = component.filter(|_| is_simulated)
                 && let Some(wire) = view.get::<W>(id.0)
                 && let Merged::Intact(value) = merge.merge(&component, wire, &self.entities)

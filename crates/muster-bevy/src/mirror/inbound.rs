@@ -5,6 +5,7 @@ use muster::{EntityId, PlayerId, Status, View};
 
 use super::Mirror;
 use super::components::Held;
+use super::redraw::Redraws;
 use crate::link::Link;
 use crate::{NetEntities, NetId, Owner, Replicated, SessionRole, Simulated};
 
@@ -75,10 +76,10 @@ pub(super) fn load(
         }
     }
     records.iter().for_each(|&(it, _)| relink(world, it));
-    let mut doomed = Vec::new();
+    let (mut doomed, redraw) = (Vec::new(), world.resource::<Redraws>().everything());
     for (entity, _, lives_on) in lost {
         match world.get_entity_mut(entity) {
-            Ok(mut entity) if lives_on => _ = entity.remove::<Simulated>(),
+            Ok(mut entity) if lives_on => _ = entity.insert(redraw).remove::<Simulated>(),
             _ => doomed.push(entity),
         }
     }
@@ -88,6 +89,10 @@ pub(super) fn load(
 /// On a guest, makes all other entities those of the view.
 pub(super) fn draw(world: &mut World, drawn: &mut QueryState<(Entity, &NetId, Has<Simulated>)>) {
     let is_idle = world.resource::<Mirror>().is_idle;
+    let has_retired = !world.resource::<Pending>().retired.is_empty();
+    if !(is_idle || has_retired || world.resource::<Redraws>().has_restructured) {
+        return;
+    }
     let mut retired = std::mem::take(&mut world.resource_mut::<Pending>().retired);
     drawn.update_archetypes(world);
     let (link, entities) = (world.non_send::<Link>(), world.resource::<NetEntities>());
@@ -148,7 +153,8 @@ fn admit(world: &mut World, id: EntityId) -> Entity {
 
 fn bind(world: &mut World, entity: Entity, id: EntityId) -> Entity {
     world.resource_mut::<NetEntities>().bind(entity, id);
-    world.entity_mut(entity).insert(NetId(id)).id()
+    let redraw = world.resource::<Redraws>().everything();
+    world.entity_mut(entity).insert((NetId(id), redraw)).id()
 }
 
 /// A parent of this machine's own, which the session knows nothing of, is left alone.

@@ -15,6 +15,7 @@ pub(crate) mod components;
 mod inbound;
 pub(crate) mod merge;
 mod outbound;
+mod redraw;
 pub(crate) mod resources;
 
 use bevy_app::App;
@@ -72,19 +73,29 @@ pub(crate) fn plugin(app: &mut App) {
             .chain()
             .run_if(during(Pass::Store)),
         inbound::load.run_if(during(Pass::Load)),
-        inbound::draw.run_if(during(Pass::Draw)),
+        (redraw::begin, inbound::draw)
+            .chain()
+            .run_if(during(Pass::Draw)),
     );
     app.init_resource::<Mirror>()
         .init_resource::<NetEntities>()
         .init_resource::<components::Kinds>()
         .init_resource::<inbound::Pending>()
         .init_resource::<outbound::Queues>()
+        .init_resource::<redraw::Redraws>()
+        .add_observer(redraw::note_relinked::<Insert>)
+        .add_observer(redraw::note_relinked::<Remove>)
         .add_message::<ShareError>()
         .add_observer(outbound::note_marked)
         .add_observer(outbound::note_unmarked)
         .add_schedule(in_turn(Copying))
         .add_systems(Copying, before.before(Values))
-        .add_systems(Copying, inbound::finish.after(Values));
+        .add_systems(
+            Copying,
+            (redraw::end.run_if(during(Pass::Draw)), inbound::finish)
+                .chain()
+                .after(Values),
+        );
 }
 
 /// A schedule whose systems all need the session, and so cannot run side by side.

@@ -5,6 +5,7 @@ mod figures;
 mod run;
 mod scaling;
 mod sockets;
+mod voxel;
 
 use std::path::PathBuf;
 
@@ -80,6 +81,8 @@ enum Name {
     Sockets,
     /// 4 guests drive cars at a ball for two minutes, at a round trip of 100 ms.
     Ball,
+    /// 32 guests; 1,000 chunks of 4,096 blocks, of which 100 change in each tick.
+    Voxel,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
@@ -115,6 +118,7 @@ pub fn run(args: &Args) -> Result<()> {
         Name::Scaling => return scaling::run(args),
         Name::Sockets => return sockets::run(args),
         Name::Ball => return ball::run(args),
+        Name::Voxel => return voxel::run(args),
         Name::Trace => {
             let path = args.trace.as_ref().context("--trace is missing")?;
             let trace = Trace::load(path).with_context(|| path.display().to_string())?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use muster::{Budget, Settings};
 use muster_motion::{Population, Simulation, Trace, WARM_UP_TICKS};
-use muster_sim::{Conditions, Traffic};
+use muster_sim::{Conditions, Machine, Network, Traffic};
 
 use super::figures::{Errors, Figures, Join};
 use super::{Link, Mode, Name};
@@ -17,10 +17,20 @@ use crate::measure::{peak_rss_mb, percentile, rounded};
 use crate::output;
 
 /// Bytes a second that no workload comes near.
-const AMPLE_BUDGET: u64 = 1 << 30;
+pub const AMPLE_BUDGET: u64 = 1 << 30;
 const WAN_ROUND_TRIP_MICROS: std::ops::RangeInclusive<u64> = 20_000..=200_000;
 const WAN_LOSS: f64 = 0.02;
-const JOIN_TICKS: usize = 3000;
+pub const JOIN_TICKS: usize = 3000;
+
+/// A guest's machine, on a link of this kind.
+pub fn connect_by(link: Link, network: &Network, rng: &mut fastrand::Rng) -> Machine {
+    let machine = network.machine();
+    if link == Link::Wan {
+        let delay = Duration::from_micros(rng.u64(WAN_ROUND_TRIP_MICROS)) / 2;
+        machine.set_conditions(Conditions::new().delay(delay).loss(WAN_LOSS));
+    }
+    machine
+}
 
 pub enum Script {
     Generated(Population),
@@ -112,11 +122,7 @@ impl<'a, B: Body> Run<'a, B> {
     fn add_guests(&mut self) -> Result<()> {
         let mut rng = fastrand::Rng::with_seed(self.plan.seed);
         for _ in 0..self.plan.guests {
-            let machine = self.arena.network.machine();
-            if self.plan.link == Link::Wan {
-                let delay = Duration::from_micros(rng.u64(WAN_ROUND_TRIP_MICROS)) / 2;
-                machine.set_conditions(Conditions::new().delay(delay).loss(WAN_LOSS));
-            }
+            let machine = connect_by(self.plan.link, &self.arena.network, &mut rng);
             self.arena.add_guest(machine)?;
         }
         Ok(())

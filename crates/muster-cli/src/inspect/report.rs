@@ -204,7 +204,7 @@ pub fn advice(waste: &Waste) -> (&'static str, String) {
         WasteKind::BusyCollection => (
             "busy_collection",
             format!(
-                "has strings or collections that are sent whole tick after tick{cost}: move what changes into a field or an entity of its own"
+                "has strings or collections that change tick after tick{cost}: motion costs less in a field or an entity of its own"
             ),
         ),
         WasteKind::Clamped => (

@@ -70,6 +70,8 @@ pub struct Session {
     search: SearchState,
     tick_is_open: bool,
     held_seat: Option<HeldSeatFile>,
+    #[cfg(not(target_family = "wasm"))]
+    autosaver: Option<crate::storage::Autosaver>,
     _profile: Option<Profile>,
 }
 
@@ -145,6 +147,11 @@ impl Session {
             search: SearchState::None,
             tick_is_open: false,
             held_seat: settings.profile.as_ref().and_then(HeldSeatFile::of),
+            #[cfg(not(target_family = "wasm"))]
+            autosaver: settings
+                .autosave
+                .map(crate::storage::Autosaver::new)
+                .transpose()?,
             _profile: settings.profile,
         })
     }
@@ -152,6 +159,8 @@ impl Session {
     /// Takes in what has arrived and does what is due. Call it once a frame. It never blocks.
     pub fn update(&mut self) {
         self.tick_is_open = false;
+        #[cfg(not(target_family = "wasm"))]
+        self.autosave_if_due();
         let (member, network) = (&mut self.member, &mut self.network);
         let now = network.now();
         member.advance(now, network);
@@ -322,12 +331,24 @@ impl Session {
         self.member.changes()
     }
 
+    /// What has changed in the [`view`](Self::view) since the last call, so that an engine updates
+    /// only that. Call it once a frame, after the ticks. Its cost follows what moves.
+    ///
+    /// It starts with all that is in view. An entity that is no longer drawn has
+    /// [`LeftView`](Change::LeftView), whatever the reason. A component may be named though it looks
+    /// the same, but none that looks different is left out.
+    pub fn view_changes(&mut self) -> impl Iterator<Item = Change> {
+        self.member.view_changes()
+    }
+
     /// Starts to leave, and frees the seat. Go on calling [`update`](Self::update) until the
     /// [`status`](Self::status) is `Closed`, or drop the session.
     ///
     /// Reliable messages already sent are delivered first, for as long as that makes progress. If
     /// it stops, [`Event::MessagesLost`] says so. A host with migration hands over.
     pub fn leave(&mut self) {
+        #[cfg(not(target_family = "wasm"))]
+        self.autosave();
         self.discovery.name_heirs(&self.member);
         self.member.session.leave();
     }
@@ -356,6 +377,10 @@ impl Drop for Session {
         }
         self.member.leave_at_once(&mut self.network);
         self.discovery.withdraw();
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(Err(error)) = self.autosaver.as_mut().map(|it| it.finish()) {
+            tracing::warn!("the last autosave failed: {error}");
+        }
         if let Err(error) = self.stop_recording() {
             tracing::warn!("the recording is incomplete: {error}");
         }

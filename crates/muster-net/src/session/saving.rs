@@ -13,6 +13,8 @@ use muster_proto::__private::file_error;
 /// Saves and recordings.
 impl Session {
     /// The host's whole world as it is now, to [`write`](Save::write) and to host from later.
+    ///
+    /// It copies only what has changed since the last save, and leaves the encoding to `write`.
     pub fn save(&self) -> Result<Save, Error> {
         self.member.save().map(Save)
     }
@@ -66,5 +68,38 @@ impl Session {
     /// Dropping the session does the same.
     pub fn stop_recording(&mut self) -> Result<(), Error> {
         Ok(self.member.stop_recording()?)
+    }
+}
+
+/// Autosaves.
+#[cfg(not(target_family = "wasm"))]
+impl Session {
+    pub(super) fn autosave_if_due(&mut self) {
+        let Some(autosaver) = &mut self.autosaver else {
+            return;
+        };
+        if !autosaver.is_writing()
+            && let Err(error) = autosaver.finish()
+        {
+            self.member
+                .session
+                .raise(crate::Event::AutosaveFailed(error));
+        }
+        if autosaver.is_due(self.network.now(), self.member.session.is_host()) {
+            self.autosave();
+        }
+    }
+
+    /// A host that has begun to leave has no players of its own, and one that panics may be in the
+    /// middle of a tick. Neither saves.
+    pub(super) fn autosave(&mut self) {
+        if self.autosaver.is_some() && !std::thread::panicking() && self.as_host().is_some() {
+            let save = self.save();
+            if let Some(Err(error)) = self.autosaver.as_mut().map(|it| it.start(save)) {
+                self.member
+                    .session
+                    .raise(crate::Event::AutosaveFailed(error));
+            }
+        }
     }
 }

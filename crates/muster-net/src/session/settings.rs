@@ -38,6 +38,8 @@ pub struct Settings {
     pub(crate) filter: Filter,
     /// Held so that no other copy of the game signs in with it.
     pub(crate) profile: Option<Profile>,
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) autosave: Option<crate::Autosave>,
     pub(crate) error: Option<Error>,
 }
 
@@ -126,6 +128,14 @@ impl Settings {
     /// until they join. A session that joins another's game ignores it.
     pub fn world(mut self, save: Save) -> Self {
         self.config.world = Some(save.0);
+        self
+    }
+
+    /// Saves the world at intervals while this machine hosts, as an heir may come to, and once more
+    /// when it leaves. A failure is an [`Event::AutosaveFailed`](crate::Event::AutosaveFailed).
+    #[cfg(not(target_family = "wasm"))]
+    pub fn autosave(mut self, autosave: crate::Autosave) -> Self {
+        self.autosave = Some(autosave);
         self
     }
 

@@ -48,33 +48,39 @@ impl Save {
         SavedWorld::read(bytes, None).map(Self)
     }
 
-    /// The file's contents, for a game that keeps its saves somewhere else.
+    /// The file's contents, for a game that keeps its saves somewhere else. The first call
+    /// encodes the world.
     pub fn as_bytes(&self) -> &[u8] {
         self.0.as_bytes()
     }
 
     /// Writes the file, and its folder if need be. After a crash it holds the old save or the new.
     ///
-    /// It replaces only a sound save of the same game. It waits for the disk, so a game that cannot
-    /// wait calls it on another thread.
+    /// It replaces only a sound save of the same game. It encodes the world and waits for the disk, so a
+    /// game that cannot wait calls it on another thread.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), FileError> {
         let path = path.as_ref();
+        self.replaceable_at(path)?;
+        replace(path, self.as_bytes(), Access::AsBefore)
+            .map_err(|error| file_error(error.into(), Some(path)))
+    }
+
+    /// The earlier save at `path`, if there is one. It fails if something else is in the way.
+    pub(super) fn replaceable_at(&self, path: &Path) -> Result<Option<Self>, FileError> {
         let obstacle = match Self::open(path).map_err(|error| error.problem) {
-            Ok(old) if old.0.game() != self.0.game() => {
-                Some(FileProblem::OtherGame(old.0.game().into()))
-            }
-            Ok(_) | Err(FileProblem::NotFound) => None,
+            Ok(old) if old.0.game() != self.0.game() => FileProblem::OtherGame(old.0.game().into()),
+            Ok(old) => return Ok(Some(old)),
+            Err(FileProblem::NotFound) => return Ok(None),
             Err(_) if fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0) => {
-                None
+                return Ok(None);
             }
             Err(problem @ FileProblem::Io(_)) => return Err(file_error(problem, Some(path))),
-            Err(problem) => Some(problem),
+            Err(problem) => problem,
         };
-        match obstacle {
-            Some(problem) => Err(FileProblem::InTheWay(Box::new(problem))),
-            None => replace(path, self.as_bytes(), Access::AsBefore).map_err(FileProblem::from),
-        }
-        .map_err(|problem| file_error(problem, Some(path)))
+        Err(file_error(
+            FileProblem::InTheWay(Box::new(obstacle)),
+            Some(path),
+        ))
     }
 
     /// The last tick that was run. A host that starts from the save goes on from there.

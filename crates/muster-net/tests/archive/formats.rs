@@ -204,8 +204,13 @@ fn a_save_of_every_kind_of_value_opens() {
 }
 
 #[test]
-fn a_save_of_format_2_has_its_session_too() {
-    let save = Save::open(data("every-kind-2.save")).unwrap();
+fn saves_from_format_2_on_have_their_session_too() {
+    assert_has_its_session("every-kind-2.save");
+    assert_has_its_session("every-kind-3.save");
+}
+
+fn assert_has_its_session(file: &str) {
+    let save = Save::open(data(file)).unwrap();
     let settings = player("Ada").teams(2).max_players(2).world(save);
     let mut party = Party::host(&protocol(), settings).unwrap();
     assert_holds_everything(party.as_host().view(), 51);
@@ -230,7 +235,40 @@ fn a_save_of_format_2_has_its_session_too() {
 
 #[test]
 fn a_recording_of_every_kind_of_value_plays() {
-    let mut playback = Playback::open(&protocol(), data("every-kind-1.rec")).unwrap();
+    assert_plays("every-kind-1.rec");
+    assert_plays("every-kind-2.rec");
+}
+
+/// Blocks that are compressed, in several pages, and that each tick edits in some way.
+#[derive(Replicate, Clone, Debug, PartialEq)]
+struct Strata(Vec<u8>);
+
+fn strata(tick: u64) -> Strata {
+    let mut blocks: Vec<_> = (0..20_000).map(|at: u32| (at / 700) as u8).collect();
+    for tick in 0..tick as usize {
+        let inserted = [1, 0, 3, 600][tick % 4];
+        blocks.splice(tick * 300..=tick * 300, vec![tick as u8 + 100; inserted]);
+    }
+    Strata(blocks)
+}
+
+#[test]
+fn a_recording_of_edits_plays() {
+    let mut playback =
+        Playback::open(&protocol().component::<Strata>(), data("edits-2.rec")).unwrap();
+    while playback.step() {
+        let view = playback.latest();
+        assert!(
+            view.iter::<Strata>()
+                .map(|it| it.1)
+                .eq([strata(view.tick().0)])
+        );
+    }
+    assert!(playback.latest().tick().0 > 50 && playback.problems().count() == 0);
+}
+
+fn assert_plays(file: &str) {
+    let mut playback = Playback::open(&protocol(), data(file)).unwrap();
     let mut ticks = 1;
     while playback.step() {
         ticks += 1;
@@ -286,7 +324,7 @@ fn write_the_files() {
         .reserve(PlayerKey::from_bytes([7; 32]));
     let mut party = Party::host(&protocol(), settings).unwrap();
     let root = furnish(party.as_host()).unwrap();
-    let (save, recording) = (data("every-kind-2.save"), data("every-kind-1.rec"));
+    let (save, recording) = (data("every-kind-3.save"), data("every-kind-2.rec"));
     let session: &mut Session = &mut party.sessions[0];
     if !recording.exists() {
         session.record(recording).unwrap();
@@ -299,6 +337,7 @@ fn write_the_files() {
             host.send(To::Everyone, &Letter(nested())).unwrap();
         }
     });
+    party.sessions[0].stop_recording().unwrap();
     for name in ["Bo", "Eve"] {
         party.join_with(&protocol(), player(name).password("pass"));
         party.idle(1);
@@ -307,5 +346,14 @@ fn write_the_files() {
     println!("{:?}", party.sessions[0].roster().session().0);
     if !save.exists() {
         party.sessions[0].save().unwrap().write(save).unwrap();
+    }
+    if !data("edits-2.rec").exists() {
+        let mut party = Party::host(&protocol().component::<Strata>(), player("Ada")).unwrap();
+        let id = party.as_host().spawn(strata(0)).unwrap();
+        party.sessions[0].record(data("edits-2.rec")).unwrap();
+        party.play(1, |mut host| {
+            let tick = host.tick().0;
+            host.set(id, strata(tick)).unwrap();
+        });
     }
 }

@@ -1,5 +1,6 @@
 //! Saves and recordings, through the public API, on the simulated network.
 
+mod autosaves;
 mod changes;
 mod formats;
 mod game;

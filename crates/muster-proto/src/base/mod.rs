@@ -9,6 +9,7 @@ pub(crate) mod keys;
 pub(crate) mod listing;
 pub(crate) mod prefetch;
 pub(crate) mod profile_error;
+pub(crate) mod rope;
 pub(crate) mod text;
 pub(crate) mod time;
 pub(crate) mod transport_error;

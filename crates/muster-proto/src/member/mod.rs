@@ -28,7 +28,9 @@ use crate::storage::store_session;
 use crate::storage::{SavedWorld, restore_session};
 use crate::world::World;
 use crate::world::changes::Change;
+use crate::world::slot_set::SlotSet;
 use crate::world::view::View;
+use crate::world::view::watcher::ViewWatcher;
 use config::Config;
 use effects::UnreadEffects;
 
@@ -44,6 +46,7 @@ pub struct Member {
     saved: Option<SavedWorld>,
     recorder: Option<Box<Recorder>>,
     effects: UnreadEffects,
+    watcher: ViewWatcher,
 }
 
 impl Member {
@@ -62,6 +65,7 @@ impl Member {
             saved: config.world,
             recorder: None,
             effects: UnreadEffects::default(),
+            watcher: ViewWatcher::default(),
         })
     }
 
@@ -197,6 +201,21 @@ impl Member {
             HostOrGuest::Host(host) => host.latest(),
             HostOrGuest::Guest(guest) => guest.latest(),
         }
+    }
+
+    /// How [`view`](Self::view) differs from what it was at the last call.
+    pub fn view_changes(&mut self) -> impl Iterator<Item = Change> {
+        let stirred = match self.session.sync_mut() {
+            HostOrGuest::Host(host) => host.stirred(),
+            HostOrGuest::Guest(guest) => guest.stirred(),
+        };
+        let stirred = stirred.replace(SlotSet::default());
+        let (view, latest) = match self.session.sync() {
+            HostOrGuest::Host(host) => (host.view(), host.latest()),
+            HostOrGuest::Guest(guest) => (guest.view(), guest.latest()),
+        };
+        self.watcher
+            .changes(view, stirred.as_ref(), latest.time.tick)
     }
 
     /// What has happened to the world since the last call.

@@ -28,6 +28,8 @@ pub(super) struct EntityFlags {
     pub published: SlotSet,
     /// It has a component with a `max_rate`.
     pub throttled: SlotSet,
+    /// It has a component with a blob.
+    pub with_blobs: SlotSet,
     /// Guests who do not own it predict it, if they are within its `reach`.
     pub predictable: SlotSet,
     reach: FxHashMap<Slot, f32>,
@@ -85,7 +87,8 @@ impl EntityFlags {
         let published = archetype.published.map(|id| &archetypes[id]);
         let has = |component| archetype.part(component).is_some();
         let policy = row.and_then(|row| archetypes.read::<Policy>(row, ComponentId::POLICY));
-        let is_limited = policy.is_some_and(|it| matches!(it.visibility, Visibility::Only(_)));
+        let is_limited = policy
+            .is_some_and(|it| matches!(it.visibility, Visibility::Only(_) | Visibility::InSight));
         let is_restricted = is_limited || has(ComponentId::PARENT) || has(ComponentId::HIDDEN_FROM);
         let has_groups = (archetype.audiences).meets(AudienceMask::TEAM | AudienceMask::CHOSEN);
         let is_published = published.is_some() || world.store.published(slot).is_some();
@@ -104,6 +107,7 @@ impl EntityFlags {
         (self.smooth).set(slot, published.is_some_and(|it| !it.plan.curves.is_empty()));
         self.throttled.set(slot, archetype.throttled);
         self.published.set(slot, is_published);
+        self.with_blobs.set(slot, archetype.blobs > 0);
         let sent = published.unwrap_or(archetype);
         let bits = NonZero::new(sent.spawn_bits.min(MAX_ENTITY_BITS) as u16);
         self.summaries[slot.index()] = EntitySummary {

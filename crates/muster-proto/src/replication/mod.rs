@@ -18,6 +18,7 @@ mod guest;
 mod hierarchy;
 mod host;
 mod interest;
+mod journal;
 mod pending_despawns;
 mod prediction;
 mod stats;

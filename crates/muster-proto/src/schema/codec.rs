@@ -72,6 +72,10 @@ pub trait Sink {
     /// A string of at most `max` characters.
     fn text(&mut self, text: &str, max: usize, field: &'static str);
 
+    /// Comes before and after the collection that lies at `address` in memory.
+    #[inline]
+    fn collection_edge(&mut self, _address: usize) {}
+
     /// Two lanes: the low half, then what the high half adds to its sign extension.
     #[inline]
     fn wide(&mut self, value: i64) {

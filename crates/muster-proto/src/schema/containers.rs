@@ -212,10 +212,12 @@ macro_rules! collection {
 
             fn write<S: Sink>(&self, $attrs: &Attrs<N>, sink: &mut S) {
                 let ($this, $io) = (self, sink.packed());
+                $io.collection_edge(std::ptr::from_ref(self).addr());
                 $io.length(self.len(), size_of::<$item>(), $attrs.max_len, $attrs.field);
                 for $pattern in $items {
                     $write;
                 }
+                $io.collection_edge(std::ptr::from_ref(self).addr());
             }
 
             fn read<S: Source>($attrs: &Attrs<N>, source: &mut S) -> Self {

@@ -115,6 +115,12 @@ impl<'a> LaneSource<'a> {
         }
     }
 
+    /// Whether reading `T` stays within the limits, and finds nothing malformed.
+    pub fn holds<T: Net<Plain>>(mut self) -> bool {
+        T::read(&Attrs::PLAIN, &mut self);
+        self.is_good()
+    }
+
     /// Reads the whole value as a `T`.
     #[inline(always)]
     pub fn read<T: Net<Plain>>(mut self) -> T {

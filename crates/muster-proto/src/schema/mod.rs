@@ -10,6 +10,8 @@
 mod attrs;
 mod base_types;
 pub(crate) mod blend;
+pub(crate) mod blend_blob;
+pub(crate) mod blob_reader;
 mod clamps;
 mod codec;
 mod containers;
@@ -34,6 +36,7 @@ pub use codec::{Net, Pressable, Sink, Source, stays_inline};
 pub(crate) use convert::ConversionError;
 pub use default_value::{DefaultProbe, DefaultValue, NoDefault};
 pub use packed::{CodecError, PackedSink, PackedSource, from_bytes, to_bytes};
+pub(crate) use packed::{CollectionProbe, MAX_MEMORY};
 pub use quantise::{FloatRange, IntRange, Scale, Span};
 pub use rotation::SmallestThree;
 pub use types::{FieldType, InputRole, Record, Type, TypeStack, generic_name, name_of};

@@ -1,5 +1,7 @@
 //! Converts values to and from the packed form of messages and blobs: each field in turn, as bits.
 
+use std::ops::Range;
+
 use super::attrs::{Attrs, Plain};
 use super::clamps::Clamps;
 use super::codec::{Net, Sink, Source};
@@ -10,7 +12,7 @@ use crate::base::ids::EntityId;
 
 /// The most memory that the collections of one value may take. A few bits can claim a huge item,
 /// so a limit on encoded size alone would not bound what a reader allocates.
-const MAX_MEMORY: usize = 64 << 20;
+pub(crate) const MAX_MEMORY: usize = 64 << 20;
 
 /// The memory that a value's collections take so far.
 #[derive(Debug)]
@@ -59,6 +61,15 @@ pub enum CodecError {
     },
 }
 
+/// Finds out where in a value's bits one of its collections lies.
+#[derive(Debug)]
+pub(crate) struct CollectionProbe {
+    /// The collection's, in memory.
+    pub address: usize,
+    /// From its length to the end of its items.
+    pub bits: Option<Range<usize>>,
+}
+
 /// Packs a value into bits.
 #[derive(Debug)]
 pub struct PackedSink<'a> {
@@ -67,6 +78,7 @@ pub struct PackedSink<'a> {
     memory: MemoryUse,
     error: Option<CodecError>,
     entities: Option<&'a mut Vec<EntityId>>,
+    probe: Option<&'a mut CollectionProbe>,
 }
 
 impl<'a> PackedSink<'a> {
@@ -79,12 +91,18 @@ impl<'a> PackedSink<'a> {
             memory: MemoryUse(0),
             error: None,
             entities: None,
+            probe: None,
         }
     }
 
     /// Also appends each `EntityId` in the value to `entities`.
     pub fn collecting_entities(mut self, entities: &'a mut Vec<EntityId>) -> Self {
         self.entities = Some(entities);
+        self
+    }
+
+    pub(crate) fn with_probe(mut self, probe: &'a mut CollectionProbe) -> Self {
+        self.probe = Some(probe);
         self
     }
 
@@ -172,6 +190,14 @@ impl Sink for PackedSink<'_> {
             self.check_length(text.chars().count(), max, field);
         }
         self.out.prefixed_bytes(text.as_bytes());
+    }
+
+    #[inline]
+    fn collection_edge(&mut self, address: usize) {
+        if let Some(probe) = self.probe.as_mut().filter(|it| it.address == address) {
+            let position = self.out.len();
+            probe.bits.get_or_insert(position..position).end = position;
+        }
     }
 
     fn entity(&mut self, id: EntityId) {

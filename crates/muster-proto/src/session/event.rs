@@ -110,6 +110,8 @@ pub enum Event {
     ListingFailed(DiscoveryError),
     /// The recording could not go on. What was written opens, and the game goes on.
     RecordingStopped(FileError),
+    /// An autosave could not be written. The earlier ones are kept, and the next is tried in its turn.
+    AutosaveFailed(FileError),
     /// The session is over for this machine. It is the last event, and does not follow `leave`.
     Closed(Error),
 }

@@ -4,7 +4,7 @@ use crate::base::bits::{BitReader, BitWriter, Malformed};
 use crate::base::file_error::FileProblem;
 use crate::schema::Type;
 use crate::schema::layout::TypeInfo;
-use crate::schema::protocol::{MAX_COMPONENT_BYTES, MAX_TICK_RATE, Registry};
+use crate::schema::protocol::{MAX_LANE_BYTES, MAX_TICK_RATE, Registry};
 use crate::schema::type_codec::{self, MAX_DEPTH};
 
 /// Whether a stored type is one of Muster's own components, such as an entity's owner.
@@ -75,7 +75,7 @@ impl Catalog {
             input: bits.list(read_type)?.pop(),
             messages: bits.list(read_type)?,
         };
-        let fits = |stored: &TypeInfo| stored.layout.lanes <= MAX_COMPONENT_BYTES;
+        let fits = |stored: &TypeInfo| stored.layout.lanes <= MAX_LANE_BYTES;
         let is_valid = this.tick_rate > 0
             && this.components.len() <= u16::MAX.into()
             && this.components.iter().chain(&this.input).all(fits);

@@ -5,19 +5,30 @@
 //! row    = 1 (0 | 1 values)*                                     a change, by component
 //!        | 0 1 number(generation) number(count) number(type - previous - 1)* values*
 //!        | 0 0                                                   the entity is gone
-//! values = signed(lane - old lane - last step)* [0 | 1 number(length) bytes]
+//! values = signed(lane - old lane - last step)* [0 | 1 blob]
+//! blob   = number(length) bytes   or, by the file's format,   1 patch | 0 rope
 //! ```
-
-use std::sync::Arc;
 
 use super::catalog::{Catalog, is_for_entities, is_pace};
 use crate::base::bits::{BitReader, BitWriter, Malformed};
 use crate::base::ids::{EntityId, Generation, Slot, TickNumber};
+use crate::base::rope::{MAX_ROPE_BITS, Patch, Rope};
+use crate::schema::blob_reader::blob_from_bytes;
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::builtin::Pace;
-use crate::schema::{Value, describe};
+use crate::schema::{Source, Value, describe};
 use crate::world::history::Row;
+use crate::world::snapshot::{CopiedComponent, Snapshot};
 use crate::world::{MAX_ENTITIES, VALUES, World, curve};
+
+/// How a file holds a blob that is new or has changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum BlobCoding {
+    /// As its bytes: in saves, which are compressed as a whole, and in recordings of format 1.
+    Bytes,
+    /// As a patch, or as compressed pages if those are smaller.
+    Patches,
+}
 
 /// One component of a stored entity.
 #[derive(Debug)]
@@ -27,7 +38,7 @@ pub(super) struct StoredComponent {
     pub lanes: Box<[i32]>,
     /// How far each lane moved when the component last changed.
     pub steps: Box<[i32]>,
-    pub blob: Option<Arc<[u8]>>,
+    pub blob: Option<Rope>,
 }
 
 impl StoredComponent {
@@ -37,52 +48,106 @@ impl StoredComponent {
             component,
             lanes: vec![0; layout.lanes].into(),
             steps: vec![0; layout.lanes].into(),
-            blob: layout.has_blob.then(Arc::default),
+            blob: layout.has_blob.then(Rope::default),
         }
     }
 
-    pub fn value(&self, catalog: &Catalog) -> Value {
-        let blob = self.blob.as_deref().unwrap_or_default();
-        let mut source = LaneSource::new(&self.lanes, &[], blob);
-        Value::read(&catalog.components[self.component].ty, &mut source)
+    /// Its value, and whether that is whole. A damaged or huge one is cut short.
+    pub fn value(&self, catalog: &Catalog) -> (Value, bool) {
+        let blob = self.blob.as_ref().map(Rope::bytes).unwrap_or_default();
+        let mut source = LaneSource::new(&self.lanes, &[], &blob);
+        let value = Value::read(&catalog.components[self.component].ty, &mut source);
+        (value, source.is_good())
     }
 
-    fn holds(&self, lanes: &[i32], blob: Option<&Arc<[u8]>>) -> bool {
+    fn holds(&self, lanes: &[i32], blob: Option<&Rope>) -> bool {
         *self.lanes == *lanes && self.blob.as_ref() == blob
     }
 
-    fn write(&mut self, lanes: &[i32], blob: Option<&Arc<[u8]>>, out: &mut BitWriter) {
+    fn write(&mut self, lanes: &[i32], blob: Option<&Rope>, out: &mut BitWriter) {
         for ((old, last), &new) in self.lanes.iter_mut().zip(&mut self.steps).zip(lanes) {
             let step = new.wrapping_sub(*old);
             out.signed(step.wrapping_sub(*last).into());
             (*old, *last) = (new, step);
         }
         if let Some((old, new)) = self.blob.as_mut().zip(blob) {
-            out.bit(old != new);
-            if old != new {
-                out.prefixed_bytes(new);
-                *old = new.clone();
-            }
+            write_blob(old, new, out);
+            *old = new.clone();
         }
     }
 
     /// Returns whether the blob changed.
-    fn read(&mut self, catalog: &Catalog, bits: &mut BitReader<'_>) -> Result<bool, Malformed> {
+    fn read(
+        &mut self,
+        catalog: &Catalog,
+        coding: BlobCoding,
+        bits: &mut BitReader<'_>,
+    ) -> Result<bool, Malformed> {
         for (lane, step) in self.lanes.iter_mut().zip(&mut self.steps) {
             *step = step.wrapping_add(bits.signed() as i32);
             *lane = lane.wrapping_add(*step);
         }
-        let layout = &catalog.components[self.component].layout;
-        if !layout.accepts(&self.lanes) {
+        let info = &catalog.components[self.component];
+        if !info.layout.accepts(&self.lanes) {
             self.lanes.fill(0);
             return Err(Malformed("a value outside its type's range"));
         }
         let blob_changed = self.blob.is_some() && bits.bit();
-        if blob_changed {
-            self.blob = Some(bits.prefixed_bytes()?.into());
+        if let Some(blob) = self.blob.as_mut().filter(|_| blob_changed) {
+            let new = match coding {
+                BlobCoding::Bytes => Some(blob_from_bytes(&info.ty, &bits.prefixed_bytes()?)),
+                BlobCoding::Patches if bits.bit() => Patch::read(bits)?.apply(blob),
+                BlobCoding::Patches => Some(Rope::read(bits)?),
+            };
+            *blob = (new.filter(|it| it.len() <= MAX_ROPE_BITS))
+                .ok_or(Malformed("a blob of the wrong size"))?;
         }
         bits.check().map(|()| blob_changed)
     }
+}
+
+/// Writes whether a blob has changed, and if so how, in [`BlobCoding::Patches`].
+fn write_blob(old: &Rope, new: &Rope, out: &mut BitWriter) {
+    out.bit(old != new);
+    if old != new {
+        let patch = (old.len() > 0).then(|| Patch::between(old, new));
+        let patch = patch.filter(|it| it.written_len() < new.len() / 2);
+        out.bit(patch.is_some());
+        match patch {
+            Some(patch) => patch.write(out),
+            None => new.write(out),
+        }
+    }
+}
+
+/// Writes the start of a row that holds a whole entity, after its first bit.
+fn write_head(id: EntityId, types: impl ExactSizeIterator<Item = usize>, out: &mut BitWriter) {
+    out.bit(true);
+    out.number(id.generation.0.into());
+    out.number(types.len() as u64);
+    types.fold(0, |next, component| {
+        out.number((component - next) as u64);
+        component + 1
+    });
+}
+
+/// Writes the rows of a whole world, in [`BlobCoding::Bytes`].
+pub(super) fn write_snapshot(snapshot: &Snapshot, out: &mut BitWriter) {
+    let mut next = 0;
+    snapshot.for_each(|id, components| {
+        out.bit(true);
+        out.number((id.slot.0 - std::mem::replace(&mut next, id.slot.0 + 1)).into());
+        out.bit(false);
+        write_head(id, components.iter().map(|it| it.id.0.into()), out);
+        for CopiedComponent { lanes, blob, .. } in components {
+            lanes.iter().for_each(|&lane| out.signed(lane.into()));
+            if let Some(blob) = blob {
+                out.bit(true);
+                out.prefixed_bytes(&blob.bytes());
+            }
+        }
+    });
+    out.bit(false);
 }
 
 #[derive(Debug)]
@@ -97,7 +162,7 @@ impl StoredEntity {
     /// one-per-world values.
     pub fn game_tick(&self, catalog: &Catalog, tick: TickNumber) -> TickNumber {
         let pace = (self.components.iter()).find(|it| is_pace(&catalog.components[it.component]));
-        let pace = pace.and_then(|it| it.value(catalog).to_typed::<Pace>(&describe::<Pace>()));
+        let pace = pace.and_then(|it| it.value(catalog).0.to_typed::<Pace>(&describe::<Pace>()));
         pace.map_or(tick, |pace| pace.game_tick(tick))
     }
 }
@@ -200,13 +265,7 @@ impl EntityTable {
         let is_new = entry.is_none();
         out.bit(!is_new);
         let entity = entry.get_or_insert_with(|| {
-            out.bit(true);
-            out.number(id.generation.0.into());
-            out.number(archetype.parts.len() as u64);
-            types().fold(0, |next, component| {
-                out.number((component - next) as u64);
-                component + 1
-            });
+            write_head(id, types(), out);
             let blank = |component| StoredComponent::blank(component, catalog);
             let components = types().map(blank).collect();
             StoredEntity { id, components }
@@ -214,7 +273,7 @@ impl EntityTable {
         let mut changed = is_new;
         for (stored, part) in entity.components.iter_mut().zip(&archetype.parts) {
             let lanes = &self.settled[part.at..][..stored.lanes.len()];
-            let blob = row.blob_of(part).map(|blob| &blob.bytes);
+            let blob = row.blob_of(part).map(|blob| &blob.bits);
             if is_new {
                 stored.write(lanes, blob, out);
                 stored.steps.fill(0);
@@ -229,10 +288,10 @@ impl EntityTable {
         changed
     }
 
-    /// Reads only the one-per-world values of a whole world, which come first.
+    /// Reads only the one-per-world values of a save, which come first.
     pub fn read_values(catalog: &Catalog, bits: &mut BitReader<'_>) -> Option<StoredEntity> {
         let is_there = bits.bit() && bits.number() == 0 && !bits.bit() && bits.bit();
-        is_there.then(|| read_entity(VALUES.slot, catalog, bits).ok())?
+        is_there.then(|| read_entity(VALUES.slot, catalog, BlobCoding::Bytes, bits).ok())?
     }
 
     /// Applies what [`write`](Self::write) wrote. After a failure the table's contents are
@@ -240,6 +299,7 @@ impl EntityTable {
     pub fn read(
         &mut self,
         catalog: &Catalog,
+        coding: BlobCoding,
         bits: &mut BitReader<'_>,
         mut edited: impl FnMut(Slot, SlotEdit<'_>),
     ) -> Result<(), Malformed> {
@@ -252,14 +312,15 @@ impl EntityTable {
             next = slot.0 + 1;
             let entry = Self::entry(&mut self.entities, slot);
             if !bits.bit() {
-                *entry = (bits.bit().then(|| read_entity(slot, catalog, bits))).transpose()?;
+                *entry =
+                    (bits.bit().then(|| read_entity(slot, catalog, coding, bits))).transpose()?;
                 edited(slot, SlotEdit::Replaced);
                 continue;
             }
             let entity = entry.as_mut().ok_or(Malformed("a change to no entity"))?;
             for component in &mut entity.components {
                 if bits.bit() {
-                    let blob = component.read(catalog, bits)?;
+                    let blob = component.read(catalog, coding, bits)?;
                     edited(slot, SlotEdit::Changed { component, blob });
                 }
             }
@@ -271,6 +332,7 @@ impl EntityTable {
 fn read_entity(
     slot: Slot,
     catalog: &Catalog,
+    coding: BlobCoding,
     bits: &mut BitReader<'_>,
 ) -> Result<StoredEntity, Malformed> {
     let generation = Generation(bits.number_up_to(u32::MAX.into()) as u32);
@@ -289,7 +351,7 @@ fn read_entity(
     }
     let components = components.into_iter().map(|component| {
         let mut stored = StoredComponent::blank(component, catalog);
-        stored.read(catalog, bits)?;
+        stored.read(catalog, coding, bits)?;
         stored.steps.fill(0);
         Ok(stored)
     });

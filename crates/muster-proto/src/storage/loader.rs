@@ -10,8 +10,8 @@ use crate::schema::layout::TypeInfo;
 use crate::schema::protocol::{ComponentId, Registry};
 use crate::schema::type_codec::is_same;
 use crate::world::World;
+use crate::world::blob::Blob;
 use crate::world::component::ValueError;
-use crate::world::history::Blob;
 
 /// How a stored component type compares with this build's type of the same name.
 #[derive(Clone, Copy, Debug)]
@@ -111,13 +111,16 @@ impl Loader {
             TypeMatch::Skipped => return Ok(()),
             TypeMatch::Unknown => return Err("the protocol has no component of that name".into()),
             TypeMatch::Same(id) => {
-                let blob = stored.blob.clone().map(|bytes| Blob::new(bytes, world.now));
+                let blob = stored.blob.clone().map(|bits| Blob::new(bits, world.now));
                 world.builder.add_raw(id, &stored.lanes, blob);
                 return Ok(());
             }
             TypeMatch::Changed(id) => id,
         };
-        let (value, component) = (stored.value(catalog), world.registry.component(id));
+        let ((value, is_whole), component) = (stored.value(catalog), world.registry.component(id));
+        if !is_whole {
+            return Err("it is damaged, or has too many items to convert to a changed type".into());
+        }
         let added = (world.builder).add_by_id(&world.registry, id, &value, world.now);
         if !matches!(added, Err(ValueError::Conversion(_)))
             && let Some(dropped) = &self.dropped_fields

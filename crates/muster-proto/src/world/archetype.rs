@@ -236,7 +236,12 @@ impl Archetypes {
     pub fn read<T: Replicate>(&self, row: Row<'_>, component: ComponentId) -> Option<T> {
         let part = self[row.archetype()].part(component)?;
         let lanes = &row.lanes[part.at..][..T::LANES];
-        Some(LaneSource::new(lanes, &[], row.blob(part)).read())
+        let blob = if T::FIXED {
+            Default::default()
+        } else {
+            row.blob(part)
+        };
+        Some(LaneSource::new(lanes, &[], &blob).read())
     }
 
     #[inline]

@@ -20,6 +20,11 @@ impl ChangedSet {
         self.0[usize::from(id.0 / 64)] |= 1 << (id.0 % 64);
     }
 
+    pub(crate) fn set(&mut self, id: ComponentId, has_changed: bool) {
+        let (word, bit) = (&mut self.0[usize::from(id.0 / 64)], id.0 % 64);
+        *word = *word & !(1 << bit) | u64::from(has_changed) << bit;
+    }
+
     pub(crate) fn contains(self, id: ComponentId) -> bool {
         self.0[usize::from(id.0 / 64)] >> (id.0 % 64) & 1 == 1
     }
@@ -75,7 +80,7 @@ impl ChangedSet {
     }
 }
 
-/// Something that happened to the newest state of the world.
+/// Something that happened to the newest state of the world, or to what is drawn of it.
 ///
 /// An entity's spawn comes before its changes and after its parent's spawn. One that came and went
 /// between two looks is not reported at all.

@@ -73,7 +73,7 @@ pub(crate) enum ValueError {
     World(#[from] WorldError),
     #[error("{0}")]
     Conversion(ConversionError),
-    #[error("it has grown past the limit of 64 KiB for one component")]
+    #[error("it has grown past the limit of 16 MiB for one component")]
     TooLarge,
 }
 

@@ -1,6 +1,6 @@
 //! Why the world refused a change. A refused change leaves the world as it was.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::MAX_DEPTH;
 use crate::base::ids::{EntityId, PlayerId};
@@ -32,8 +32,24 @@ pub enum WorldError {
     )]
     TooManyComponentSets(usize),
     /// A component is too large.
-    #[error("`{0}` takes {1} bytes, over the limit of 64 KiB for one component; split it")]
+    #[error("`{0}` takes {1} bytes, over the limit of 16 MiB for one component; split it")]
     ComponentTooLarge(&'static str, usize),
+    /// What was to be spliced is not a list that can be edited in place.
+    #[error(
+        "that is not a list among the fields of `{0}`, or of the structs in it; change it with `modify`"
+    )]
+    NoList(&'static str),
+    /// The range that was to be spliced does not lie within the list.
+    #[error("items {range:?} are not within a list of {len} in `{component}`")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// The component's type.
+        component: &'static str,
+        /// The items.
+        range: Range<usize>,
+        /// How many the list has.
+        len: usize,
+    },
     /// The entity would be its own ancestor.
     #[error("entity {0} cannot be placed under itself or its own descendant")]
     ParentCycle(EntityId),
@@ -48,6 +64,9 @@ pub enum WorldError {
     /// An entity cannot be predicted in that way.
     #[error("entity {0} {1}")]
     Unpredictable(EntityId, &'static str),
+    /// The fog of war needs to know where entities are.
+    #[error("sight needs entities to have a place; give them one with `Protocol::interest`")]
+    NoPlaces,
     /// An effect is too large.
     #[error(
         "`{0}` takes {1} bytes, over the limit of {MAX_EFFECT_BYTES} for one effect; send it as a message"

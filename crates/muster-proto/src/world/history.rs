@@ -3,34 +3,12 @@
 //! The same ring serves deltas, interpolation, prediction and lag compensation. It grows only as
 //! far as the entity's changes need, so an entity at rest costs one row.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use super::archetype::{ArchetypeId, Part};
+use super::blob::{Blob, Blobs};
 use crate::base::ids::TickNumber;
 use crate::base::prefetch::prefetch_at;
-
-/// The part of a component that has no fixed size.
-#[derive(Clone, Debug)]
-pub(crate) struct Blob {
-    pub bytes: Arc<[u8]>,
-    /// On the host, the tick at which the bytes last changed or gained viewers. A guest whose
-    /// baseline is older must be sent them.
-    pub changed: TickNumber,
-}
-
-impl Blob {
-    pub fn new(bytes: impl Into<Arc<[u8]>>, changed: TickNumber) -> Self {
-        let bytes = bytes.into();
-        Self { bytes, changed }
-    }
-
-    pub fn same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.bytes, &other.bytes) || self.bytes == other.bytes
-    }
-}
-
-/// A row's blobs. Rows share them until one changes.
-pub(crate) type Blobs = Option<Arc<[Blob]>>;
 
 /// The highest tick that a stamp holds: over a century at the highest tick rate.
 pub(crate) const MAX_TICK: u64 = (1 << 40) - 1;
@@ -118,15 +96,16 @@ impl<'a> Row<'a> {
 
     /// The bytes of a component's blob; none if it has no blob.
     #[inline]
-    pub fn blob(self, part: &Part) -> &'a [u8] {
-        self.blob_of(part).map_or(&[], |blob| &blob.bytes)
+    pub fn blob(self, part: &Part) -> Cow<'a, [u8]> {
+        self.blob_of(part)
+            .map_or(Cow::Borrowed(&[]), |blob| blob.bits.bytes())
     }
 
     /// Whether a component has the same value here as in `other`, where it lies at `theirs`.
     pub fn same_part(self, ours: &Part, other: Row<'_>, theirs: &Part) -> bool {
         let blobs = self.blob_of(ours).zip(other.blob_of(theirs));
         self.lanes[ours.at..][..ours.lanes] == other.lanes[theirs.at..][..theirs.lanes]
-            && blobs.is_none_or(|(a, b)| a.same(b))
+            && blobs.is_none_or(|(a, b)| a.bits == b.bits)
     }
 }
 

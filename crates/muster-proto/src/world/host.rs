@@ -13,9 +13,9 @@ use super::{MAX_DEPTH, VALUES, World};
 use crate::base::ids::{EntityId, PlayerId, Team};
 use crate::schema::Replicate;
 use crate::schema::protocol::builtin::{
-    Chosen, EntityTeam, HiddenFrom, Key, Owner, Parent, Policy, PredictionRule, Visibility,
+    Chosen, EntityTeam, Key, Owner, Parent, Policy, PredictionRule,
 };
-use crate::schema::protocol::{Audience, AudienceMask, ComponentId, Prediction};
+use crate::schema::protocol::{ComponentId, Prediction};
 
 /// The host's world: everything that [`World`] does, and what only the host may do.
 #[derive(Debug)]
@@ -114,7 +114,7 @@ impl HostWorld {
             let (builder, registry) = (&mut world.builder, &world.registry);
             builder.load(&world.archetypes, registry, row, world.now);
             builder.retain(|component| !is_ownership(component));
-            builder.renew_blobs(world.now);
+            builder.renew_blobs(registry, world.now);
             let (archetype, blobs) = owner
                 .map_or(Ok(()), |owner| {
                     builder.add(registry, &Owner(owner), world.now)
@@ -176,42 +176,6 @@ impl HostWorld {
         }
         let chosen = (!players.is_empty()).then_some(Chosen(players));
         self.set_builtin(id, ComponentId::CHOSEN, chosen)
-    }
-
-    /// Hides an entity from one player, or shows it again: the hook for rules of the author's own,
-    /// such as line of sight. A machine holds what any one of its players may see.
-    pub fn set_hidden(
-        &mut self,
-        id: EntityId,
-        player: PlayerId,
-        hidden: bool,
-    ) -> Result<(), WorldError> {
-        let old = self.builtin::<HiddenFrom>(id, ComponentId::HIDDEN_FROM)?;
-        let mut players = old.map_or(Vec::new(), |old| old.0);
-        match (players.binary_search(&player), hidden) {
-            (Err(index), true) => players.insert(index, player),
-            (Ok(index), false) => drop(players.remove(index)),
-            _ => return Ok(()),
-        }
-        players.retain(|player| self.players.contains_key(player));
-        self.set(id, HiddenFrom(players))?;
-        self.recheck_visibility(id);
-        Ok(())
-    }
-
-    /// Says who is sent an entity at all.
-    pub fn set_visibility(
-        &mut self,
-        id: EntityId,
-        visibility: Visibility,
-    ) -> Result<(), WorldError> {
-        let mut policy = self.policy(id)?;
-        if policy.visibility != visibility {
-            policy.visibility = visibility;
-            self.set(id, policy)?;
-            self.recheck_visibility(id);
-        }
-        Ok(())
     }
 
     /// Says which guests predict an entity, in place of what the protocol says of its components.
@@ -277,7 +241,7 @@ impl HostWorld {
         View::as_seen(self, player).unwrap_or_else(|| self.view())
     }
 
-    fn builtin<T: Replicate>(
+    pub(super) fn builtin<T: Replicate>(
         &self,
         id: EntityId,
         of: ComponentId,
@@ -286,7 +250,7 @@ impl HostWorld {
         Ok(row.and_then(|row| self.archetypes.read(row, of)))
     }
 
-    fn policy(&self, id: EntityId) -> Result<Policy, WorldError> {
+    pub(super) fn policy(&self, id: EntityId) -> Result<Policy, WorldError> {
         Ok(self.builtin(id, ComponentId::POLICY)?.unwrap_or_default())
     }
 
@@ -300,15 +264,10 @@ impl HostWorld {
         self.rebuild_row(id, |world| {
             world.builder.retain(|other| other != component);
             if component != ComponentId::PARENT {
-                world.builder.renew_blobs(world.now);
+                world.builder.renew_blobs(&world.registry, world.now);
             }
             value.add_to(&mut NewRow(world))
         })
-    }
-
-    /// Makes replication decide again which guests see an entity.
-    fn recheck_visibility(&mut self, id: EntityId) {
-        self.tracker.restructured.insert(id.slot);
     }
 
     pub(crate) fn stays(&self, id: EntityId) -> bool {
@@ -337,26 +296,6 @@ impl HostWorld {
             } else {
                 self.despawn(id);
             }
-        }
-    }
-
-    /// Marks every entity whose visibility depends on teams to be sent again, after a player has
-    /// changed teams.
-    pub(crate) fn resend_team_entities(&mut self) {
-        let by_team = self.store.living().filter(|&(id, row)| {
-            let audiences = self.archetypes[row.archetype()].audiences;
-            let is_team_only = |it: Policy| it.visibility == Visibility::Only(Audience::Team);
-            audiences.meets(AudienceMask::TEAM) || self.policy(id).is_ok_and(is_team_only)
-        });
-        for id in by_team.map(|(id, _)| id).collect::<Vec<_>>() {
-            let renewed: Result<(), WorldError> = self.rebuild_row(id, |world| {
-                world.builder.renew_blobs(world.now);
-                Ok(())
-            });
-            debug_assert!(
-                renewed.is_ok(),
-                "the entity lives, and its archetype exists"
-            );
         }
     }
 }

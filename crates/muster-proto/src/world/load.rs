@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::archetype::{ArchetypeId, MAX_GUEST_ARCHETYPES};
-use super::history::{Blobs, Stamp};
+use super::blob::Blobs;
+use super::history::Stamp;
 use super::relations::RelationKeys;
 use super::{EntityAllocator, MAX_ENTITIES, Mode, World, WorldError};
 use crate::base::ids::{EntityId, Slot, TickNumber};

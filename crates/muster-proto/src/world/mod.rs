@@ -4,16 +4,19 @@
 
 mod allocator;
 pub(crate) mod archetype;
+pub(crate) mod blob;
 mod bundle;
 pub(crate) mod changes;
 pub(crate) mod component;
 pub(crate) mod curve;
 pub(crate) mod effects;
 mod error;
+pub(crate) mod fog;
 pub(crate) mod fractional_tick;
 pub(crate) mod history;
 mod holders;
 mod host;
+mod list;
 mod load;
 pub(crate) mod pace;
 pub(crate) mod participant;
@@ -22,13 +25,16 @@ mod read;
 pub(crate) mod relations;
 mod rewindable;
 mod row_builder;
+pub(crate) mod row_edit;
 pub(crate) mod slot_set;
+pub(crate) mod snapshot;
 pub(crate) mod spawn;
 mod state;
 pub(crate) mod store;
 pub(crate) mod tracker;
 pub(crate) mod view;
 pub(crate) mod viewer;
+mod visibility;
 pub(crate) mod write;
 
 pub(crate) use allocator::EntityAllocator;

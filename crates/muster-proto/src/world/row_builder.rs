@@ -4,14 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::archetype::{ArchetypeId, Archetypes, MAX_HOST_ARCHETYPES};
+use super::blob::{Blob, Blobs};
 use super::component::{ComponentData, id_of};
 use super::curve;
 use super::error::WorldError;
-use super::history::{Blob, Blobs, Row};
+use super::history::Row;
 use crate::base::bits::BitWriter;
 use crate::base::ids::TickNumber;
+use crate::base::rope::MAX_ROPE_BITS;
 use crate::schema::lanes::LaneSink;
-use crate::schema::protocol::{ComponentId, MAX_COMPONENT_BYTES, Registry};
+use crate::schema::protocol::{ComponentId, Registry};
 use crate::schema::{PackedSink, Replicate};
 
 #[derive(Debug)]
@@ -82,8 +84,8 @@ impl RowBuilder {
         let mut sink = LaneSink::new(lanes, &mut [], blob);
         value.encode(registry, component, &mut sink)?;
         sink.finish().map_err(WorldError::from)?;
-        match self.blob.len().div_ceil(8) + len * size_of::<i32>() {
-            bytes if has_blob && bytes > MAX_COMPONENT_BYTES => Err(C::too_large(bytes)),
+        match self.blob.len() {
+            bits if has_blob && bits > MAX_ROPE_BITS => Err(C::too_large(bits.div_ceil(8))),
             _ => Ok(()),
         }
     }
@@ -109,7 +111,7 @@ impl RowBuilder {
     ) -> Result<(), C::Error> {
         self.quantise(registry, component, value, None)?;
         let (len, has_blob) = C::size(registry, component);
-        let blob = has_blob.then(|| Blob::new(self.blob.as_bytes(), now));
+        let blob = has_blob.then(|| Blob::new((&self.blob).into(), now));
         let row = std::mem::take(&mut self.row);
         self.add_raw(component, &row[..len], blob);
         self.row = row;
@@ -138,10 +140,18 @@ impl RowBuilder {
         self.added.retain(|part| keep(part.component));
     }
 
-    /// Marks every blob as new, for viewers who were not sent them before.
-    pub fn renew_blobs(&mut self, now: TickNumber) {
-        let blobs = self.added.iter_mut().filter_map(|it| it.blob.as_mut());
-        blobs.for_each(|blob| blob.changed = now);
+    /// Marks as new each blob that some of the entity's viewers may not have been sent.
+    pub fn renew_blobs(&mut self, registry: &Registry, now: TickNumber) {
+        let added = self.added.iter_mut();
+        let private = added.filter(|it| registry.component(it.component).differs_by_viewer());
+        (private.filter_map(|it| it.blob.as_mut())).for_each(|blob| blob.renewed = now);
+    }
+
+    /// Makes every blob as if it had been added at `tick`. Another host's ticks mean nothing here.
+    pub fn restamp_blobs(&mut self, tick: TickNumber) {
+        for blob in self.added.iter_mut().filter_map(|it| it.blob.as_mut()) {
+            (blob.changed, blob.renewed) = (tick, tick);
+        }
     }
 
     /// Lays the components out in `row`, and gives their archetype and blobs.

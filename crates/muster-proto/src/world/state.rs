@@ -7,12 +7,14 @@ use rustc_hash::FxHashMap;
 use super::allocator::EntityAllocator;
 use super::archetype::Archetypes;
 use super::effects::RaisedEffect;
+use super::fog::Fog;
 use super::history::Row;
 use super::holders::Holders;
 use super::participant::Participant;
 use super::predicted::PredictedEntities;
 use super::relations::Relations;
 use super::row_builder::RowBuilder;
+use super::snapshot::Snapshots;
 use super::store::Store;
 use super::tracker::ChangeTracker;
 use crate::base::ids::{EntityId, Generation, PlayerId, TickNumber};
@@ -75,6 +77,8 @@ pub struct World {
     /// What the open tick has raised.
     pub(crate) effects: Vec<RaisedEffect>,
     pub(crate) builder: RowBuilder,
+    pub(crate) snapshots: Snapshots,
+    pub(crate) fog: Fog,
 }
 
 impl World {
@@ -97,6 +101,8 @@ impl World {
             players: FxHashMap::default(),
             spawned_for: FxHashMap::default(),
             builder: RowBuilder::default(),
+            snapshots: Snapshots::default(),
+            fog: Fog::default(),
             registry,
             mode,
             now,
@@ -153,7 +159,7 @@ impl World {
     pub(crate) fn place_in(&self, row: Row<'_>) -> Option<[f32; 3]> {
         let (component, interest) = self.registry.interest.as_ref()?;
         let part = self.archetypes[row.archetype()].part(*component)?;
-        let point = (interest.locate)(&row.lanes[part.at..], row.blob(part));
+        let point = (interest.locate)(&row.lanes[part.at..], &row.blob(part));
         Some(point.map(|axis| if axis.is_finite() { axis } else { 0.0 }))
     }
 

@@ -200,27 +200,30 @@ fn is_listed(players: &[PlayerId], world: &World, row: Row<'_>, list: ComponentI
     let Some(part) = world.archetypes[row.archetype()].part(list) else {
         return false;
     };
-    let mut source = PackedSource::new(row.blob(part));
+    let blob = row.blob(part);
+    let mut source = PackedSource::new(&blob);
     (0..source.length(0, UNBOUNDED))
         .any(|_| players.contains(&PlayerId::new(source.lane(Span::FULL) as u32)))
 }
 
 /// Whether the visibility settings of an entity and all its ancestors let `player` see it.
 pub(super) fn is_admitted(player: PlayerId, world: &World, id: EntityId) -> bool {
-    let mut rows = std::iter::successors(world.store.live(id), |&row| {
-        world.store.live(world.archetypes.parent(row)?)
+    let with_row = |id| Some((id, world.store.live(id)?));
+    let mut lineage = std::iter::successors(with_row(id), |&(_, row)| {
+        with_row(world.archetypes.parent(row)?)
     });
-    rows.all(|row| {
+    lineage.all(|(id, row)| {
+        let is_in = |audience: AudienceMask| {
+            (AudienceMask::EVERYONE | audiences_of(&[player], world, row, audience, world.now))
+                .meets(audience)
+        };
         let policy = world.archetypes.read::<Policy>(row, ComponentId::POLICY);
-        !is_listed(&[player], world, row, ComponentId::HIDDEN_FROM)
-            && match policy.unwrap_or_default().visibility {
-                Visibility::Only(audience) => {
-                    let audience = AudienceMask::of(audience);
-                    (AudienceMask::EVERYONE
-                        | audiences_of(&[player], world, row, audience, world.now))
-                    .meets(audience)
-                }
-                Visibility::Nearby | Visibility::Everywhere => true,
-            }
+        let is_visible = match policy.unwrap_or_default().visibility {
+            Visibility::Only(audience) => is_in(AudienceMask::of(audience)),
+            Visibility::InSight => is_in(AudienceMask::TEAM) || world.is_in_sight(player, id),
+            Visibility::Nearby | Visibility::Everywhere => true,
+        };
+        (is_visible || is_listed(&[player], world, row, ComponentId::SHOWN_TO))
+            && !is_listed(&[player], world, row, ComponentId::HIDDEN_FROM)
     })
 }

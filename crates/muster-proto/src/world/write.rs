@@ -3,12 +3,15 @@
 use std::any::type_name;
 
 use super::archetype::{ArchetypeId, MAX_GUEST_ARCHETYPES, MAX_HOST_ARCHETYPES, Part};
+use super::blob::{Blobs, with_bits};
 use super::component::{ComponentData, id_of};
 use super::error::WorldError;
-use super::history::{Blob, Blobs, Row, Stamp, same_lanes};
+use super::history::{Row, Stamp, same_lanes};
 use super::relations::RelationKeys;
+use super::store::StoreEntry;
 use super::{Mode, VALUES, World};
 use crate::base::ids::EntityId;
+use crate::base::rope::Rope;
 use crate::schema::Replicate;
 use crate::schema::protocol::builtin::TeleportCount;
 use crate::schema::protocol::{AudienceMask, ComponentId};
@@ -23,6 +26,23 @@ impl World {
                 row => Ok(row),
             },
             Mode::Predicting(_) => Ok(self.predicted_row(id)),
+        }
+    }
+
+    /// That row, and where the component `T` lies in it.
+    #[inline]
+    pub(super) fn simulated_part<T>(
+        &self,
+        id: EntityId,
+        component: ComponentId,
+    ) -> Result<Option<(Row<'_>, &Part)>, WorldError> {
+        let row = self.simulated_row(id)?;
+        let found =
+            row.and_then(|row| Some((row, self.archetypes[row.archetype()].part(component)?)));
+        // A guest is not sent every component.
+        match found.is_some() || self.is_predicting() {
+            true => Ok(found),
+            false => Err(WorldError::NoComponent(id, type_name::<T>())),
         }
     }
 
@@ -65,9 +85,12 @@ impl World {
         let (len, has_blob) = C::size(&self.registry, component);
         let old_lanes = &old.lanes[part.at..][..len];
         (self.builder).quantise(&self.registry, component, value, Some(old_lanes))?;
-        let (lanes, blob) = (&self.builder.row[..len], self.builder.blob.as_bytes());
-        let blobs = (has_blob && old.blob(part) != blob)
-            .then(|| with_blob(old.blobs, part, Blob::new(blob, self.now)));
+        let (lanes, blob) = (
+            &self.builder.row[..len],
+            has_blob.then(|| old.blob_of(part)).flatten(),
+        );
+        let bits = blob.and_then(|blob| blob.bits.changed_to(&self.builder.blob));
+        let blobs = bits.map(|bits| with_bits(old.blobs, part, bits, self.now));
         if blobs.is_none() && same_lanes(lanes, old_lanes) {
             return Ok(());
         }
@@ -82,22 +105,38 @@ impl World {
         Ok(())
     }
 
-    /// Changes a component in place.
+    /// Gives a component of a simulated entity another blob.
+    pub(super) fn set_blob(&mut self, id: EntityId, part: &Part, bits: Rope) {
+        let (entry, keep) = if self.is_predicting() {
+            self.tracker.predicted.insert(part.component);
+            let entry = (self.overlay.get_mut(id)).filter(|_| !self.predicted.frozen.contains(&id));
+            (entry, self.now - 2 * self.registry.horizon())
+        } else {
+            (
+                self.store.get_mut(id),
+                self.tracker.touch(id.slot, part.audience, self.now),
+            )
+        };
+        if let Some(StoreEntry { history, .. }) = entry
+            && let Some(old) = history.live()
+        {
+            let blobs = with_bits(old.blobs, part, bits, self.now);
+            history.edit(self.now, keep);
+            history.set_blobs(blobs);
+        }
+    }
+
+    /// Reads a component, lets `change` alter it, and sets it again.
     pub fn modify<T: Replicate>(
         &mut self,
         id: EntityId,
         change: impl FnOnce(&mut T),
     ) -> Result<(), WorldError> {
         let component = id_of::<T>(&self.registry)?;
-        let Some(row) = self.simulated_row(id)? else {
+        let found = self.simulated_part::<T>(id, component)?;
+        let Some(mut value) = found.and_then(|(row, _)| self.archetypes.read::<T>(row, component))
+        else {
             return Ok(());
-        };
-        let Some(mut value) = self.archetypes.read::<T>(row, component) else {
-            // A guest is not sent every component.
-            return match self.is_predicting() {
-                true => Ok(()),
-                false => Err(WorldError::NoComponent(id, type_name::<T>())),
-            };
         };
         change(&mut value);
         self.set_by_id(id, component, &value)
@@ -207,11 +246,4 @@ impl World {
             self.tracker.detached.push((id.slot, parent.slot));
         }
     }
-}
-
-/// A row's `blobs`, with that of `part` replaced.
-fn with_blob(blobs: &Blobs, part: &Part, new: Blob) -> Blobs {
-    let (replaced, _) = part.blob?;
-    let pick = |(index, old): (usize, &Blob)| if index == replaced { &new } else { old }.clone();
-    Some(blobs.as_ref()?.iter().enumerate().map(pick).collect())
 }

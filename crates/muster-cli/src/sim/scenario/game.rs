@@ -86,12 +86,15 @@ pub struct Papers {
     pub visibility: Visibility,
     pub chosen: Vec<PlayerId>,
     pub hidden_from: Vec<PlayerId>,
+    pub shown_to: Vec<PlayerId>,
+    pub sight: u8,
     pub stays: bool,
 }
 
-pub const VISIBILITIES: [Visibility; 7] = [
+pub const VISIBILITIES: [Visibility; 8] = [
     Visibility::Nearby,
     Visibility::Everywhere,
+    Visibility::InSight,
     Visibility::Only(Audience::Everyone),
     Visibility::Only(Audience::Owner),
     Visibility::Only(Audience::Team),

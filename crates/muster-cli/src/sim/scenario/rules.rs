@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use muster::{EntityId, Host, PlayerId, Team, WorldError};
+use muster::{EntityId, Host, PlayerId, Team, Visibility, WorldError};
 
 use super::game::{
     Aim, Badge, Cargo, EXTENT, Flash, Gauge, Glide, Order, Papers, Pawn, Place, Plot, Score, Tag,
     VISIBILITIES, flash, unless_full,
 };
 use super::recipe::{Recipe, draw_prediction, one_in, pick};
+
+/// In items.
+const MAX_CARGO: usize = 900;
 
 /// Where the host has told players to look out from.
 pub type Viewpoints = BTreeMap<PlayerId, [f32; 3]>;
@@ -24,6 +27,8 @@ pub enum Operation {
     SetBadge,
     SetGauge,
     SetCargo,
+    /// Changes a few of its items, or many.
+    EditCargo,
     SetAim,
     Remove,
     Steer,
@@ -44,6 +49,8 @@ pub enum Operation {
     SetPredicted,
     SetVisibility,
     SetHidden,
+    SetShown,
+    SetSight,
     SetChosen,
     SetTeam,
     SetViewpoint,
@@ -53,7 +60,7 @@ pub enum Operation {
 impl Operation {
     /// Whether it may write to entities that exist, besides the one that it names.
     pub fn reaches_others(self) -> bool {
-        matches!(self, Self::Give | Self::PassKey)
+        matches!(self, Self::Give | Self::SetSight | Self::PassKey)
     }
 }
 
@@ -64,13 +71,22 @@ const OPEN: &[Operation] = {
         Spawn, Spawn, Spawn, SpawnChild, SpawnChild, Despawn, Replace, Replace, SetBadge, SetBadge,
         SetBadge, SetGauge, SetGauge, SetCargo, SetAim, Remove, Steer, Steer, Stop, Teleport,
         Reparent, Reparent, Give, SetKey, PassKey, SetStays, SetPriority, SetValues, SetViewpoint,
-        SetPredicted, SetPredicted,
+        SetPredicted, SetPredicted, EditCargo, EditCargo,
     ]
 };
 
 const SECRET: &[Operation] = {
     use Operation::*;
-    &[SetVisibility, SetHidden, SetChosen, SetTeam, ChangeSides]
+    &[
+        SetVisibility,
+        SetVisibility,
+        SetHidden,
+        SetShown,
+        SetSight,
+        SetChosen,
+        SetTeam,
+        ChangeSides,
+    ]
 };
 
 pub struct Rules<'a, 'h> {
@@ -186,6 +202,23 @@ impl Rules<'_, '_> {
         Ok(root)
     }
 
+    fn edit_cargo(&mut self, id: EntityId) -> Result<(), WorldError> {
+        let Some(len) = self.host.get::<Cargo>(id).map(|it| it.items.len()) else {
+            return self.host.set(id, cargo(self.rng, self.recipe));
+        };
+        let most = if self.recipe.has_large_entities && one_in(self.rng, 4) {
+            200
+        } else {
+            2
+        };
+        let start = self.rng.usize(..=len);
+        let range = start..len.min(start + self.rng.usize(..=most));
+        let count = self.rng.usize(..=most).min(MAX_CARGO - len + range.len());
+        let items: Vec<_> = (0..count).map(|_| self.rng.u32(..)).collect();
+        self.host
+            .splice(id, |it: &mut Cargo| &mut it.items, range, items)
+    }
+
     fn pass_key(&mut self, to: EntityId) -> Result<(), WorldError> {
         let key = self.rng.u64(..self.recipe.keys);
         if let Some(holder) = self.host.find(key).filter(|&holder| holder != to) {
@@ -209,6 +242,7 @@ impl Rules<'_, '_> {
             Operation::SetBadge => self.host.set(id, Badge(self.rng.u8(..3)))?,
             Operation::SetGauge => self.host.set(id, gauge(self.rng))?,
             Operation::SetCargo => self.host.set(id, cargo(self.rng, self.recipe))?,
+            Operation::EditCargo => self.edit_cargo(id)?,
             Operation::SetAim => {
                 let tag = self.host.get(other).ok_or(WorldError::NoEntity(other))?;
                 self.host.set(id, Aim { target: other, tag })?;
@@ -285,12 +319,25 @@ impl Rules<'_, '_> {
             }
             (Operation::SetVisibility, _) => {
                 let choices = if self.rng.bool() {
-                    2
+                    3
                 } else {
                     VISIBILITIES.len()
                 };
                 papers.visibility = pick(self.rng, &VISIBILITIES[..choices]);
+                if papers.visibility == Visibility::InSight && self.recipe.horizon.is_none() {
+                    papers.visibility = Visibility::Nearby;
+                }
                 self.host.set_visibility(id, papers.visibility)?;
+            }
+            (Operation::SetSight, _) if self.recipe.horizon.is_some() => {
+                papers.sight = pick(self.rng, &[0, 60, 150, 250]);
+                self.host.set_sight(id, papers.sight.into())?;
+                let owner = self.host.owner(id).or(player);
+                self.host.set_owner(id, owner)?;
+            }
+            (Operation::SetShown, Some(player)) => {
+                let is_shown = toggle(&mut papers.shown_to, player);
+                self.host.set_shown(id, player, is_shown)?;
             }
             (Operation::SetChosen, _) => {
                 papers.chosen = self.host.players();
@@ -298,9 +345,7 @@ impl Rules<'_, '_> {
                 self.host.set_chosen(id, &papers.chosen)?;
             }
             (Operation::SetHidden, Some(player)) => {
-                let is_hidden = !papers.hidden_from.contains(&player);
-                papers.hidden_from.retain(|&other| other != player);
-                papers.hidden_from.extend(is_hidden.then_some(player));
+                let is_hidden = toggle(&mut papers.hidden_from, player);
                 self.host.set_hidden(id, player, is_hidden)?;
             }
             _ => return Ok(()),
@@ -380,6 +425,14 @@ impl Rules<'_, '_> {
     }
 }
 
+/// Lists a player or takes it off the list, and says whether it is listed now.
+fn toggle(players: &mut Vec<PlayerId>, player: PlayerId) -> bool {
+    let is_listed = !players.contains(&player);
+    players.retain(|&other| other != player);
+    players.extend(is_listed.then_some(player));
+    is_listed
+}
+
 fn position(rng: &mut Rng) -> [f32; 3] {
     [1.0, 1.0, 0.1].map(|share| (rng.f32() * 2.0 - 1.0) * EXTENT * share)
 }
@@ -422,7 +475,7 @@ fn cargo(rng: &mut Rng, recipe: &Recipe) -> Cargo {
     let len = match rng.u8(..6) {
         2..5 if recipe.is_bulky => 750,
         0 if recipe.has_large_entities => rng.usize(100..300),
-        1 if recipe.has_large_entities => rng.usize(300..900),
+        1 if recipe.has_large_entities => rng.usize(300..MAX_CARGO),
         _ => rng.usize(..5),
     };
     Cargo {

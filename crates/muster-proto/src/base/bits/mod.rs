@@ -31,6 +31,11 @@ pub const fn width(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
+/// How many bits [`BitWriter::number`] takes.
+pub const fn number_len(value: u64) -> usize {
+    2 * (value as u128 + 1).ilog2() as usize + 1
+}
+
 /// Maps 0, -1, 1, -2, ... to 0, 1, 2, 3, ...
 #[inline]
 pub const fn zigzag(value: i64) -> u64 {

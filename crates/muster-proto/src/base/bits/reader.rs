@@ -1,6 +1,6 @@
 //! Reads bits from untrusted bytes.
 
-use super::{MAX_BITS, Malformed, low_mask, unzigzag};
+use super::{BitWriter, MAX_BITS, Malformed, low_mask, unzigzag};
 
 /// A cursor over bits. It never panics: past the end it reads zeros, and [`check`](Self::check)
 /// then fails. Check before acting on what was read, and once in each turn of a loop.
@@ -96,7 +96,7 @@ impl<'a> BitReader<'a> {
         self.bits(1) == 1
     }
 
-    /// Reads what [`BitWriter::number`](super::BitWriter::number) wrote.
+    /// Reads what [`BitWriter::number`] wrote.
     #[inline(always)]
     pub fn number(&mut self) -> u64 {
         let word = self.peek();
@@ -131,7 +131,7 @@ impl<'a> BitReader<'a> {
         value
     }
 
-    /// Reads what [`BitWriter::signed`](super::BitWriter::signed) wrote.
+    /// Reads what [`BitWriter::signed`] wrote.
     #[inline]
     pub fn signed(&mut self) -> i64 {
         unzigzag(self.number())
@@ -151,7 +151,16 @@ impl<'a> BitReader<'a> {
         self.check()
     }
 
-    /// Reads what [`BitWriter::prefixed_bytes`](super::BitWriter::prefixed_bytes) wrote.
+    /// Reads `count` bits, however many that is.
+    pub fn take(&mut self, count: usize) -> Result<BitWriter, Malformed> {
+        let (start, mut out) = (self.position, BitWriter::new());
+        self.skip(count);
+        self.check()?;
+        out.copy(self.bytes, start..self.position);
+        Ok(out)
+    }
+
+    /// Reads what [`BitWriter::prefixed_bytes`] wrote.
     pub fn prefixed_bytes(&mut self) -> Result<Vec<u8>, Malformed> {
         let (len, mut bytes) = (self.number_up_to(self.remaining() as u64), Vec::new());
         self.bytes(len as usize, &mut bytes).map(|()| bytes)

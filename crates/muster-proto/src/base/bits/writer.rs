@@ -42,6 +42,12 @@ impl BitWriter {
         &self.buffer[..self.len.div_ceil(8)]
     }
 
+    /// The same, without a copy.
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        self.buffer.truncate(self.len.div_ceil(8));
+        self.buffer
+    }
+
     /// What has been written, followed by garbage. A reader of it avoids the slow path for the last
     /// eight bytes.
     #[inline]

@@ -1,7 +1,7 @@
 //! Codes an entity's new row as a delta against the rows that the guest has acknowledged.
 //!
 //! ```text
-//! change  = [woke:1] resting* (moving | resting)* [0 | 1 curve]* [0 | 1 number(length) bytes]*
+//! change  = [woke:1] resting* (moving | resting)* [0 | 1 curve]* blob*
 //! moving  = [marker slip:3] residual
 //! resting = [0 | 1 residual]
 //! ```
@@ -13,22 +13,21 @@
 
 use std::sync::Arc;
 
+use super::blob::{self, SentBlob};
 use super::codebook::Codebook;
-use super::creation::visible_parts;
 use super::curve::CurveCodec;
 use super::extrapolate::{BaseRows, Ratio, TimeSlip, differ, lanes, minus, put};
-use super::field::{
-    apply_residual, by_lanes, read_blob, read_rotation, resolve, write_blob, write_rotation,
-};
+use super::field::{apply_residual, by_lanes, read_rotation, resolve, write_rotation};
 use super::metered::MeteredWriter;
 use super::prefix_code::Distribution;
 use crate::base::bits::{BitReader, BitWriter, Malformed, width};
 use crate::base::ids::TickNumber;
 use crate::schema::SmallestThree;
 use crate::schema::protocol::AudienceMask;
-use crate::schema::protocol::plan::{Curve, ExactField, FieldId, FieldLanes, Predictor, Rate};
+use crate::schema::protocol::plan::{Curve, ExactField, FieldLanes, Predictor, Rate};
 use crate::world::archetype::Archetype;
-use crate::world::history::{Blob, Blobs, Row};
+use crate::world::blob::Blobs;
+use crate::world::history::Row;
 
 /// What the writer and the reader of one change both know.
 #[derive(Clone, Copy)]
@@ -104,13 +103,13 @@ impl<'a> ChangeCodec<'a> {
         }
     }
 
-    /// Writes the change to `new`, as `audiences` sees it, for a guest that has the blobs of
-    /// `since`. `scratch` is any reusable buffer.
+    /// Writes the change to `new`, as `audiences` sees it, with these `blobs`.
+    /// `scratch` is any reusable buffer.
     #[inline(always)]
     pub fn write(
         self,
         audiences: AudienceMask,
-        since: TickNumber,
+        blobs: &[SentBlob<'_>],
         new: Row<'_>,
         meter: &mut MeteredWriter<'_>,
         scratch: &mut Vec<i32>,
@@ -118,9 +117,9 @@ impl<'a> ChangeCodec<'a> {
         if self.archetype.can_sleep {
             let marks = (meter.out.len(), meter.costs.len());
             meter.out.bit(false);
-            let blobs = self.archetype.blobs > 0
-                && self.blobs(audiences, new).any(|it| it.1.changed > since);
-            if !blobs && self.write_fields::<false>(audiences, new, meter).is_ok() {
+            if blobs.iter().all(SentBlob::is_held)
+                && self.write_fields::<false>(audiences, new, meter).is_ok()
+            {
                 if self.archetype.smooth {
                     self.write_curves(audiences, new, meter, scratch);
                 }
@@ -130,32 +129,21 @@ impl<'a> ChangeCodec<'a> {
             meter.costs.truncate(marks.1);
             meter.out.bit(true);
         }
-        self.write_woken(audiences, since, new, meter, scratch);
-    }
-
-    fn blobs(
-        &self,
-        audiences: AudienceMask,
-        row: Row<'a>,
-    ) -> impl Iterator<Item = (FieldId, &'a Blob)> {
-        visible_parts(self.archetype, audiences)
-            .filter_map(move |part| Some((part.blob?.1, row.blob_of(part)?)))
+        self.write_woken(audiences, blobs, new, meter, scratch);
     }
 
     #[inline(never)]
     fn write_woken(
         self,
         audiences: AudienceMask,
-        since: TickNumber,
+        blobs: &[SentBlob<'_>],
         new: Row<'_>,
         meter: &mut MeteredWriter<'_>,
         scratch: &mut Vec<i32>,
     ) {
         _ = self.write_fields::<true>(audiences, new, meter);
         self.write_curves(audiences, new, meter, scratch);
-        for (field, blob) in self.blobs(audiences, new) {
-            write_blob(field, blob, blob.changed > since, meter);
-        }
+        blobs.iter().for_each(|blob| blob.write(self.tick, meter));
     }
 
     #[inline(never)]
@@ -269,17 +257,22 @@ impl<'a> ChangeCodec<'a> {
     }
 }
 
-/// Reads the blobs of a change that woke. Those that it leaves out stay as in `blobs`.
+/// Reads the blobs of a change at `tick` that woke, in place of the newest that the guest has.
 pub(crate) fn read_blobs(
-    count: usize,
     blobs: &mut Blobs,
+    tick: TickNumber,
     bits: &mut BitReader<'_>,
 ) -> Result<(), Malformed> {
-    for index in 0..count {
-        if bits.bit() {
-            let blob = (blobs.as_mut()).and_then(|all| Arc::make_mut(all).get_mut(index));
-            *blob.ok_or(Malformed("a blob that the entity lacks"))? = read_blob(bits)?;
+    let Some(blobs) = blobs else {
+        return Ok(());
+    };
+    for index in 0..blobs.len() {
+        if bits.peek() & 1 == 0 {
+            bits.skip(1);
+            continue;
         }
+        let blob = blob::read(blobs.get(index), tick, bits)?;
+        Arc::make_mut(blobs)[index] = blob.ok_or(Malformed("a change that is behind"))?;
     }
     Ok(())
 }

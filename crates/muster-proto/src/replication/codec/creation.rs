@@ -4,7 +4,6 @@
 //! creation  = (1 | 0 head) lanes* blob*      1: the same head as the creation before
 //! head      = signed(generation - previous) (1 | 0 archetype) differs:1*
 //! archetype = smooth:1 number(count) number(gap between component ids)*
-//! blob      = 0 | 1 number(length) bytes     0: the guest has it already
 //! ```
 //!
 //! There is one `differs` bit for each *unit*: a field, or a curve's coefficients or anchor. A unit
@@ -13,7 +12,10 @@
 
 use std::ops::Range;
 
-use super::field::{read_anchor, read_blob, write_anchor, write_blob};
+use smallvec::SmallVec;
+
+use super::blob::{self, SentBlob};
+use super::field::{read_anchor, write_anchor};
 use super::metered::MeteredWriter;
 use crate::base::bits::{BitReader, BitWriter, Malformed};
 use crate::base::ids::{EntityId, Generation, Slot, TickNumber};
@@ -22,7 +24,8 @@ use crate::schema::protocol::plan::{SpawnEncoding, SpawnField};
 use crate::schema::protocol::{AudienceMask, ComponentId};
 use crate::world::World;
 use crate::world::archetype::{Archetype, ArchetypeId, MAX_GUEST_ARCHETYPES, Part};
-use crate::world::history::{Blobs, Row};
+use crate::world::blob::Blobs;
+use crate::world::history::Row;
 
 /// An entity as one viewer is sent it.
 #[derive(Clone, Copy, Debug)]
@@ -83,13 +86,12 @@ fn read_unit(unit: &SpawnField, lanes: &mut [i32], tick: TickNumber, bits: &mut 
     }
 }
 
-/// Writes a creation's head and the rest, and gives the length of the head. Blobs that have not
-/// changed since `held` are left out.
+/// Writes a creation's head and the rest, and gives the length of the head.
 pub(crate) fn write(
     archetype: &Archetype,
     entity: SentEntity<'_>,
     previous: Option<SentEntity<'_>>,
-    held: Option<TickNumber>,
+    blobs: &[SentBlob<'_>],
     tick: TickNumber,
     meter: &mut MeteredWriter<'_>,
 ) -> usize {
@@ -116,12 +118,7 @@ pub(crate) fn write(
             write_unit(unit, &row.lanes[unit.place.range()], tick, out)
         });
     }
-    for part in visible_parts(archetype, audiences) {
-        if let Some(((_, field), blob)) = part.blob.zip(row.blob_of(part)) {
-            let is_new = held.is_none_or(|held| blob.changed > held);
-            write_blob(field, blob, is_new, meter);
-        }
-    }
+    blobs.iter().for_each(|blob| blob.write(tick, meter));
     head
 }
 
@@ -132,6 +129,8 @@ pub(crate) struct DecodedCreation {
     /// Where its lanes were appended.
     pub lanes: Range<usize>,
     pub blobs: Blobs,
+    /// The components that travel beside it. What it has of those means nothing.
+    pub behind: SmallVec<[ComponentId; 2]>,
 }
 
 /// Reads the creations of one packet.
@@ -218,12 +217,14 @@ impl CreationReader {
         }
         let held = |component| {
             let row = world.store.get(id)?.history.last_live()?;
-            (row.blob_of(world.archetypes[row.archetype()].part(component)?)).cloned()
+            row.blob_of(world.archetypes[row.archetype()].part(component)?)
         };
         let parts = archetype.parts.iter().filter(|part| part.blob.is_some());
-        let blobs = parts.map(|part| match bits.bit() {
-            true => read_blob(bits),
-            false => held(part.component).ok_or(Malformed("a blob that was never sent")),
+        let mut behind = SmallVec::new();
+        let blobs = parts.map(|part| {
+            let blob = blob::read(held(part.component), tick, bits)?;
+            behind.extend(blob.is_none().then_some(part.component));
+            Ok(blob.unwrap_or_default())
         });
         let blobs = (archetype.blobs > 0).then(|| blobs.collect()).transpose()?;
         bits.check()?;
@@ -233,6 +234,7 @@ impl CreationReader {
             archetype: archetype_id,
             lanes: start..buffer.len(),
             blobs,
+            behind,
         })
     }
 }

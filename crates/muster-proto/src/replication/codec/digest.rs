@@ -47,7 +47,7 @@ pub(crate) fn hash(world: &World, block: Block, mask: Mask) -> Option<u64> {
         }
         for part in &archetype.parts {
             hash.update(part.component.0.to_le_bytes());
-            hash.update(row.blob(part));
+            hash.update(&*row.blob(part));
         }
         for lane in &row.lanes[..archetype.plan.lanes] {
             hash.update(lane.to_le_bytes());

@@ -1,4 +1,4 @@
-//! Codes a single field: lanes or a rotation against their expected value, an anchor, or a blob.
+//! Codes a single field: lanes or a rotation against their expected value, or an anchor.
 //!
 //! ```text
 //! rotation = [marker largest:2] residual
@@ -7,14 +7,10 @@
 use std::array::from_fn;
 
 use super::extrapolate::{lanes, minus, put, with_largest};
-use super::metered::MeteredWriter;
 use super::residual::{CodeTable, Residual};
-use crate::base::bits::{BitReader, BitWriter, Malformed};
+use crate::base::bits::{BitReader, BitWriter};
 use crate::base::ids::TickNumber;
-use crate::schema::protocol::MAX_COMPONENT_BYTES;
-use crate::schema::protocol::plan::FieldId;
 use crate::schema::{SmallestThree, Span};
-use crate::world::history::Blob;
 
 /// Calls a function that is generic over a field's number of lanes.
 macro_rules! by_lanes {
@@ -103,24 +99,4 @@ pub(super) fn write_anchor(anchor: i32, tick: TickNumber, out: &mut BitWriter) {
 pub(super) fn read_anchor(tick: TickNumber, bits: &mut BitReader<'_>) -> i32 {
     let age = bits.number_up_to(1 << 32).checked_sub(1);
     age.map_or(0, |age| (tick.0 as i32).wrapping_sub(age as i32))
-}
-
-/// Writes a blob's flag, and its bytes if it `is_new` to the guest.
-#[inline]
-pub(super) fn write_blob(field: FieldId, blob: &Blob, is_new: bool, meter: &mut MeteredWriter<'_>) {
-    meter.out.bit(is_new);
-    if is_new {
-        meter.field(field, |out| {
-            out.number(blob.bytes.len() as u64);
-            out.bytes(&blob.bytes);
-        });
-    }
-}
-
-/// Reads what follows a flag that is set.
-pub(super) fn read_blob(bits: &mut BitReader<'_>) -> Result<Blob, Malformed> {
-    let (len, mut bytes) = (bits.number_up_to(MAX_COMPONENT_BYTES as u64), Vec::new());
-    bits.bytes(len as usize, &mut bytes)?;
-    let (bytes, changed) = (bytes.into(), TickNumber(0));
-    Ok(Blob { bytes, changed })
 }

@@ -10,6 +10,7 @@
 //! In each section the previous slot starts as -1. A *lane* is one quantised number of a row, and a
 //! *blob* is a component's strings and collections. docs/protocol.md is the specification.
 
+pub(super) mod blob;
 pub(super) mod change;
 pub(super) mod codebook;
 pub(super) mod creation;
@@ -19,6 +20,7 @@ pub(super) mod extrapolate;
 mod field;
 pub(super) mod fragment;
 pub(super) mod header;
+pub(super) mod large_part;
 pub(super) mod metered;
 mod prefix_code;
 mod residual;

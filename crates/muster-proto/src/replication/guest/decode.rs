@@ -11,7 +11,7 @@ use crate::replication::codec::extrapolate::BaseRows;
 use crate::replication::codec::header::StateHeader;
 use crate::replication::codec::slots::{MAX_GAP_ORDER, SlotCursor};
 use crate::world::World;
-use crate::world::history::Blobs;
+use crate::world::blob::Blobs;
 use crate::world::store::{Store, StoreEntry};
 
 /// The most lanes that one packet may unpack to. Unchanged lanes cost no bits to send.
@@ -196,8 +196,9 @@ impl DecodedPacket {
             changed.replaces = staged.replaces;
             if archetype.blobs > 0 {
                 let mut blobs = history.live().and_then(|newest| newest.blobs.clone());
-                let count = if woke { archetype.blobs } else { 0 };
-                bits.aside(|bits| change::read_blobs(count, &mut blobs, bits))?;
+                if woke {
+                    bits.aside(|bits| change::read_blobs(&mut blobs, tick, bits))?;
+                }
                 self.blobs.push(blobs);
                 changed.has_blobs = true;
             }

@@ -25,6 +25,7 @@ use crate::session::links::SyncLink;
 use crate::world::World;
 use crate::world::changes::{Change, ChangeLog};
 use crate::world::view::View;
+use crate::world::view::watcher::Stirred;
 use clock::{Arrivals, GuestClock};
 use replica::Replica;
 use streams::GuestStreams;
@@ -151,6 +152,10 @@ impl ReplicationGuest {
     /// What has happened in [`latest`](Self::latest) since the last call.
     pub fn changes(&mut self) -> impl Iterator<Item = Change> {
         (self.despawns.drain()).chain(self.streams.view_mut().changes())
+    }
+
+    pub(crate) fn stirred(&mut self) -> &mut Stirred {
+        self.streams.view_mut().stirred()
     }
 
     /// How much of the world that was joined has arrived, from 0 to 1.

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::decode::DecodedPacket;
 use super::progress::StreamProgress;
@@ -12,15 +13,18 @@ use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::{EntityId, Generation, PlayerId, Slot, TickNumber};
 use crate::replication::codec::creation::DecodedCreation;
 use crate::replication::codec::header::{StateHeader, StreamId};
+use crate::replication::codec::large_part;
 use crate::replication::hierarchy::{is_rooted, lineage};
-use crate::schema::protocol::{AudienceMask, Registry};
+use crate::schema::protocol::{AudienceMask, ComponentId, Registry};
 use crate::session::event::Event;
 use crate::world::archetype::{ArchetypeId, MAX_GUEST_ARCHETYPES};
 use crate::world::changes::{Change, ChangeLog, ChangedSet};
 use crate::world::history::{Row, Stamp};
 use crate::world::relations::RelationKeys;
+use crate::world::row_edit::LooseRow;
 use crate::world::slot_set::SlotSet;
 use crate::world::view::View;
+use crate::world::view::watcher::Stirred;
 use crate::world::{MAX_DEPTH, Mode, VALUES, World};
 
 #[derive(Debug)]
@@ -29,6 +33,7 @@ pub(super) struct Replica {
     world: World,
     progress: StreamProgress,
     log: ChangeLog,
+    stirred: Stirred,
     /// Only a view raises any.
     events: VecDeque<Event>,
     /// The oldest tick that views and prediction may still read.
@@ -42,6 +47,8 @@ pub(super) struct Replica {
     stale: SlotSet,
     /// In a view, the entities that have got another parent, until that has been drawn.
     reparented: VecDeque<(TickNumber, EntityId)>,
+    /// The components that each entity's newest row says are on their way beside it.
+    behind: FxHashMap<EntityId, SmallVec<[ComponentId; 2]>>,
     /// Scratch.
     subtree: Vec<EntityId>,
 }
@@ -53,6 +60,7 @@ impl Replica {
             world: World::new(registry, Mode::Predicting(players.to_vec()), TickNumber(0)),
             progress: StreamProgress::default(),
             log: ChangeLog::default(),
+            stirred: None,
             events: VecDeque::new(),
             in_use: TickNumber(0),
             highest_generation: Generation(0),
@@ -60,6 +68,7 @@ impl Replica {
             tombstone_keys: FxHashMap::default(),
             stale: SlotSet::default(),
             reparented: VecDeque::new(),
+            behind: FxHashMap::default(),
             subtree: Vec::new(),
         }
     }
@@ -103,6 +112,17 @@ impl Replica {
         log.drain(move |id| view.depth(id))
     }
 
+    pub fn stirred(&mut self) -> &mut Stirred {
+        &mut self.stirred
+    }
+
+    #[inline]
+    fn stir(&mut self, slot: Slot) {
+        if let Some(stirred) = &mut self.stirred {
+            stirred.insert(slot);
+        }
+    }
+
     pub fn take_log(&mut self) -> ChangeLog {
         std::mem::take(&mut self.log)
     }
@@ -138,6 +158,13 @@ impl Replica {
                 self.log.changed(entry.id, set);
             }
             entry.history.commit(changed.replaces, blobs);
+        }
+        if let Some(stirred) = &mut self.stirred {
+            let entries = decoded
+                .changes
+                .iter()
+                .map(|it| &self.world.store.entries[it.position as usize]);
+            entries.for_each(|entry| stirred.insert(entry.id.slot));
         }
         for &position in &decoded.moving_on {
             (self.world.store.entries[position as usize].history).mark_moving_on();
@@ -195,13 +222,81 @@ impl Replica {
         self.events.retain(|event| *event != Event::Synced);
     }
 
+    /// Applies a component that came beside its entity, unless a later row has done without it.
+    pub fn apply_large_part(
+        &mut self,
+        tick: TickNumber,
+        bits: &mut BitReader<'_>,
+    ) -> Result<(), Malformed> {
+        let Some((id, component, part)) = large_part::read(&self.world, tick, bits)? else {
+            return Ok(());
+        };
+        let is_awaited = self
+            .behind
+            .get(&id)
+            .is_some_and(|it| it.contains(&component));
+        let World {
+            store,
+            archetypes,
+            registry,
+            ..
+        } = &mut self.world;
+        if let Some(row) = store
+            .live(id)
+            .filter(|row| is_awaited || row.tick() <= tick)
+            && let Some(new) = archetypes.with_part(registry, row, component, Some(&part))
+        {
+            let tick = row.tick();
+            self.put(id, new.row(tick));
+        }
+        Ok(())
+    }
+
+    #[inline]
     fn create(&mut self, creation: DecodedCreation, tick: TickNumber, lanes: &[i32]) {
-        let id = creation.id;
         let new = Row {
             stamp: Stamp::new(tick, creation.archetype).without_trend(),
             lanes: &lanes[creation.lanes],
             blobs: &creation.blobs,
         };
+        if !creation.behind.is_empty() {
+            return self.put_without(creation.id, new, creation.behind);
+        }
+        if !self.behind.is_empty() {
+            self.behind.remove(&creation.id);
+        }
+        self.put(creation.id, new);
+    }
+
+    /// Takes a row, but keeps the components that are `behind` as they were.
+    #[cold]
+    fn put_without(&mut self, id: EntityId, new: Row<'_>, behind: SmallVec<[ComponentId; 2]>) {
+        let World {
+            store,
+            archetypes,
+            registry,
+            ..
+        } = &mut self.world;
+        let mut edited = None::<LooseRow>;
+        for &component in &behind {
+            let held = store
+                .live(id)
+                .and_then(|old| archetypes.loose_part(registry, old, component));
+            let row = edited.as_ref().map_or(new, |it| it.row(new.tick()));
+            edited = archetypes.with_part(registry, row, component, held.as_ref());
+            if edited.is_none() {
+                break;
+            }
+        }
+        if let Some(edited) = edited.filter(|_| store.live(id).is_some()) {
+            self.behind.insert(id, behind);
+            self.put(id, edited.row(new.tick()));
+        }
+    }
+
+    /// Makes a whole row an entity's newest, and spawns the entity if it is new.
+    fn put(&mut self, id: EntityId, new: Row<'_>) {
+        let tick = new.tick();
         // The parent may be gone: fragments can arrive after its removal.
         let keys = RelationKeys::of(&self.world.archetypes, Some(new));
         let may_be_above = |above: EntityId| above.slot != id.slot && above != VALUES;
@@ -215,6 +310,7 @@ impl Replica {
             self.world.store.create(id);
         }
         self.stale.remove(id.slot);
+        self.stir(id.slot);
         self.highest_generation = self.highest_generation.max(id.generation);
         let (old, keep) = (self.world.store.live(id), self.oldest_kept());
         let archetypes = &self.world.archetypes;
@@ -244,7 +340,7 @@ impl Replica {
         (self.world.relations).relink_at(tick, horizon, id, old_keys, keys);
         if let Some(position) = self.world.store.position(id.slot) {
             let history = &mut self.world.store.entries[position].history;
-            let archetype = &self.world.archetypes[creation.archetype];
+            let archetype = &self.world.archetypes[new.archetype()];
             (self.world.holders).note(position, archetype, history.len() == 0);
             history.put(new.stamp, new.lanes, new.blobs.clone(), keep);
         }
@@ -274,6 +370,7 @@ impl Replica {
             (self.tombstone_keys).extend((keys != RelationKeys::default()).then_some((id, keys)));
             self.tombstones.push_back((tick, id));
             self.stale.remove(id.slot);
+            self.stir(id.slot);
             self.log.removed(id, despawned);
         }
     }
@@ -295,6 +392,7 @@ impl Replica {
         self.world.store.forget(id.slot);
         self.world.predicted.marked.remove(&id);
         self.world.predicted.vanished.remove(&id);
+        self.behind.remove(&id);
     }
 
     /// The next entity that got another parent by `tick`, and when.
@@ -334,6 +432,8 @@ impl Replica {
         }
         self.release_until(TickNumber(u64::MAX));
         self.reparented.clear();
+        self.behind.clear();
+        self.stirred = None;
         (self.progress, self.in_use) = (StreamProgress::default(), zero);
         let (archetypes, registry) = (&mut self.world.archetypes, &self.world.registry);
         let builder = &mut self.world.builder;

@@ -116,21 +116,23 @@ impl GuestStreams {
         Ok((header, false))
     }
 
-    /// Applies each large creation whose fragments have all arrived.
+    /// Applies each transfer whose fragments have all arrived.
     pub fn read_fragments(&mut self, link: &mut SyncLink) {
         while let Some(bytes) = self.reassembler.next(link) {
-            if let Err(error) = self.apply_large_creation(&mut BitReader::new(&bytes)) {
-                tracing::debug!("dropped a large entity: {error}");
+            if let Err(error) = self.apply_transfer(&mut BitReader::new(&bytes)) {
+                tracing::debug!("dropped a transfer: {error}");
             }
         }
     }
 
-    fn apply_large_creation(&mut self, bits: &mut BitReader<'_>) -> Result<(), Malformed> {
+    fn apply_transfer(&mut self, bits: &mut BitReader<'_>) -> Result<(), Malformed> {
         let stream = StreamId(bits.number());
         let tick = TickNumber(bits.number_up_to(MAX_TICK / 2));
         bits.check()?;
-        self.open(stream).map_or(Ok(()), |(replica, decoded)| {
-            replica.apply_large_creation(tick, decoded, bits)
-        })
+        self.open(stream)
+            .map_or(Ok(()), |(replica, decoded)| match bits.bit() {
+                true => replica.apply_large_part(tick, bits),
+                false => replica.apply_large_creation(tick, decoded, bits),
+            })
     }
 }

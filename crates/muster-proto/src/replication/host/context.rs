@@ -5,12 +5,15 @@ use super::schedule::SendPlan;
 use crate::base::ids::{EntityId, Slot, TickNumber};
 use crate::base::prefetch::{prefetch, prefetch_at};
 use crate::input::InputRelay;
+use crate::replication::codec::blob::{SentBlob, SentBlobs};
 use crate::replication::codec::creation::{SentEntity, visible_parts};
 use crate::replication::dirty_set::DirtySet;
 use crate::replication::entity_flags::EntityFlags;
 use crate::replication::interest::{InterestContext, SpatialIndex};
-use crate::schema::protocol::AudienceMask;
+use crate::replication::journal::{Journals, Series};
+use crate::schema::protocol::{AudienceMask, ComponentId};
 use crate::world::World;
+use crate::world::archetype::Part;
 use crate::world::effects::RaisedEffect;
 use crate::world::history::History;
 use crate::world::slot_set::{Block, Mask, SlotSet};
@@ -33,6 +36,7 @@ pub(crate) struct SendContext<'a> {
     /// The effects since the last send tick.
     pub effects: &'a [RaisedEffect],
     pub relay: &'a InputRelay,
+    journals: &'a Journals,
     last_tick: &'a DirtySet,
     changes: &'a [SlotChanges],
 }
@@ -57,6 +61,7 @@ impl<'a> SendContext<'a> {
             refreshed: publisher.refreshed(),
             effects: publisher.effects(),
             relay,
+            journals: publisher.journals(),
             last_tick: publisher.last_tick(),
             changes: &world.tracker.slots,
         }
@@ -132,23 +137,32 @@ impl<'a> SendContext<'a> {
         SentEntity { id, row, audiences }
     }
 
-    /// The bits of an entity's blobs that a guest lacks, if it has the row of `held`.
-    #[inline]
-    pub fn unsent_blob_bits(
+    /// What a viewer in `audiences` is sent of an entity's blobs. `held` gives the tick of the
+    /// version that it is known to have of each.
+    pub fn blobs(
         &self,
         slot: Slot,
         audiences: AudienceMask,
-        held: Option<TickNumber>,
-    ) -> usize {
+        held: impl Fn(ComponentId) -> Option<TickNumber>,
+    ) -> SentBlobs<'_> {
         let row = self.entity(slot, audiences).row;
-        if row.blobs.is_none() {
-            return 0;
-        }
+        let sent = |part: &Part| {
+            let ((_, field), blob, component) = (part.blob?, row.blob_of(part)?, part.component);
+            let key = (
+                slot,
+                component,
+                Series::of(self.world.registry.component(component), audiences),
+            );
+            let form = self.journals.form(key, blob, held(component), self.tick);
+            Some(SentBlob {
+                component,
+                field,
+                form,
+            })
+        };
         visible_parts(&self.world.archetypes[row.archetype()], audiences)
-            .filter_map(|part| row.blob_of(part))
-            .filter(|blob| held.is_none_or(|held| blob.changed > held))
-            .map(|blob| 8 * blob.bytes.len())
-            .sum()
+            .filter_map(sent)
+            .collect()
     }
 
     /// The entities of a block that are in motion, as far as guests see or are about to.

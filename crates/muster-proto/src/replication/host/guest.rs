@@ -253,8 +253,8 @@ impl RemoteGuest {
             (streams.iter_mut().flatten()).any(|it| it.report(sequence, status));
             (self.trailer.iter_mut()).for_each(|it| it.report(sequence, status));
         }
-        while let Some(creation) = self.fragmenter.next_acked(link) {
-            (streams.iter_mut().flatten()).for_each(|it| it.report_large(creation));
+        while let Some(transfer) = self.fragmenter.next_acked(link) {
+            (streams.iter_mut().flatten()).for_each(|it| it.report_transfer(transfer));
         }
         (streams.into_iter().flatten()).for_each(|it| it.apply_reports(worker.groups()));
     }

@@ -41,6 +41,7 @@ pub(super) fn from_replica(
     for (id, row) in (replica.store.living()).filter(|it| is_entity(it.0) || it.0 == VALUES) {
         let builder = &mut world.builder;
         builder.load(&replica.archetypes, &replica.registry, row, tick);
+        builder.restamp_blobs(tick);
         // The replica came from outside, and a host's code trusts its hierarchy.
         if id == VALUES {
             builder.retain(|component| !component.is_builtin() || component == ComponentId::PACE);

@@ -15,6 +15,7 @@ use crate::world::effects::RaisedEffect;
 use crate::world::slot_set::SlotSet;
 use crate::world::view::View;
 use crate::world::view::filter::{Revealed, ViewFilter};
+use crate::world::view::watcher::Stirred;
 use crate::world::viewer::Viewer;
 
 /// The host's game is loading, so its players are shown nothing.
@@ -37,6 +38,7 @@ pub(super) struct LocalView {
     /// What that update brought into view, and what it despawned.
     revealed: Option<Box<Revealed>>,
     log: ChangeLog,
+    pub stirred: Stirred,
     /// By slot, the id and the audiences that the game was told of. The world may have moved on.
     logged: Vec<(EntityId, AudienceMask)>,
     /// Entities that the game knows from an earlier relevancy set, which the new one may not hold.
@@ -73,6 +75,7 @@ impl LocalView {
             tick,
             revealed: None,
             log: ChangeLog::default(),
+            stirred: None,
             logged: Vec::new(),
             carried_over: SlotSet::default(),
             despawns: PendingDespawns::default(),
@@ -91,7 +94,7 @@ impl LocalView {
         self.carried_over.extend(self.relevancy.slots());
         let viewer = Some(Viewer::Players(players.collect())).filter(|it| !it.players().is_empty());
         self.relevancy = RelevancySet::new(viewer.unwrap_or(Viewer::Omniscient));
-        self.revealed = None;
+        (self.revealed, self.stirred) = (None, None);
     }
 
     /// Goes on from the view that this member had as a guest, in which the game knew `known`.
@@ -125,6 +128,7 @@ impl LocalView {
             (Some(loading), false) => loading.ends_with = None,
             (None, false) => {
                 (self.despawns, self.log) = (self.take_despawns(world), ChangeLog::default());
+                self.stirred = None;
                 self.loading = Some(Box::new(LoadingScreen {
                     nothing: RelevancySet::new(Viewer::Players(Default::default())),
                     ends_with: None,
@@ -172,6 +176,7 @@ impl LocalView {
             !self.is_leaving && it.ends_with.is_some_and(|tick| tick <= self.tick)
         };
         let was_loading = self.loading.take_if(has_ended).is_some();
+        self.stirred.take_if(|_| was_loading);
         if self.loading.is_some() {
             return false;
         }
@@ -220,6 +225,13 @@ impl LocalView {
             if !is_first {
                 revealed.entered.extend(&delta.entered);
             }
+        }
+        if let Some(stirred) = &mut self.stirred {
+            (cx.dirty.touched.shared(self.relevancy.slots()))
+                .for_each(|(block, mask)| stirred.add(block, mask));
+            [&delta.entered, &delta.left, &delta.audiences_changed]
+                .into_iter()
+                .for_each(|it| stirred.extend(it));
         }
         let carried_over = std::mem::take(&mut self.carried_over);
         if !self.log.is_watched() {

@@ -34,6 +34,7 @@ use crate::session::links::SyncLink;
 use crate::world::changes::Change;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::history::MAX_TICK;
+use crate::world::view::watcher::Stirred;
 use crate::world::view::{Blending, View};
 use crate::world::{HostWorld, World, WorldError};
 use context::SendContext;
@@ -147,6 +148,9 @@ impl ReplicationHost {
         let (world, threads) = (&mut self.world.0, &self.threads);
         let is_sent_alone = sends_views && self.schedule.last_send() + 1 >= world.now;
         self.publisher.publish(world, threads, is_sent_alone);
+        if sends_views {
+            self.publisher.begin_send(world);
+        }
         let plan = self.schedule.plan(world.now, sends_views);
         self.guests.plan_uplink(plan);
 
@@ -257,6 +261,10 @@ impl ReplicationHost {
     /// What has happened in [`latest`](Self::latest) since the last call.
     pub fn changes(&mut self) -> impl Iterator<Item = Change> {
         self.local_view.changes(&self.world)
+    }
+
+    pub(crate) fn stirred(&mut self) -> &mut Stirred {
+        &mut self.local_view.stirred
     }
 
     /// The bits sent so far of a field, by [`FieldId`](crate::schema::protocol::plan::FieldId).

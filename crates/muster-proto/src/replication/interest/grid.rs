@@ -77,6 +77,12 @@ pub(super) struct Grid<T> {
     spare: Vec<Vec<PointGroup<T>>>,
 }
 
+impl<T: Copy> Default for Grid<T> {
+    fn default() -> Self {
+        Self::new(1.0)
+    }
+}
+
 impl<T: Copy> Grid<T> {
     pub fn new(cell_size: f32) -> Self {
         Self {
@@ -135,6 +141,12 @@ impl<T: Copy> Grid<T> {
             (self.spare).extend(self.cells.remove(&cell).map(|points| points.groups));
         }
         moved
+    }
+
+    /// Empties it, and gives its cells another size.
+    pub fn reset(&mut self, cell_size: f32) {
+        self.clear();
+        self.size = cell_size;
     }
 
     pub fn clear(&mut self) {

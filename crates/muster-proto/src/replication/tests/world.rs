@@ -394,10 +394,10 @@ fn a_refused_change_names_its_cause_and_changes_nothing() {
     let id = world.spawn(Cargo(vec![1])).unwrap();
     assert!(
         world
-            .set(id, Cargo(vec![0; 70_000]))
+            .set(id, Cargo(vec![0; 17 << 20]))
             .unwrap_err()
             .to_string()
-            .contains("64 KiB")
+            .contains("16 MiB")
     );
     assert!(
         world

@@ -48,6 +48,16 @@ pub(crate) struct Chosen(pub Vec<PlayerId>);
 #[net(name = "muster::HiddenFrom")]
 pub(crate) struct HiddenFrom(pub Vec<PlayerId>);
 
+/// The players who see an entity whatever its [`Visibility`] says, sorted.
+#[derive(Replicate, Clone)]
+#[net(name = "muster::ShownTo")]
+pub(crate) struct ShownTo(pub Vec<PlayerId>);
+
+/// How far an entity lifts the fog of war for its side.
+#[derive(Replicate, Clone, Copy)]
+#[net(name = "muster::Sight")]
+pub(crate) struct Sight(pub f32);
+
 /// Who is sent an entity.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -59,6 +69,9 @@ pub enum Visibility {
     Everywhere,
     /// That audience, however far, and nobody else.
     Only(Audience),
+    /// Fog of war: its owner and its team, and any other side while it is within the
+    /// sight (`set_sight`) of one of that side's entities.
+    InSight,
 }
 
 /// The host's settings for an entity.
@@ -116,7 +129,9 @@ impl ComponentId {
     pub(crate) const POLICY: Self = Self(8);
     pub(crate) const PREDICTION: Self = Self(9);
     pub(crate) const PACE: Self = Self(10);
-    pub(crate) const PREDICTED: Self = Self(11);
+    pub(crate) const SHOWN_TO: Self = Self(11);
+    pub(crate) const SIGHT: Self = Self(12);
+    pub(crate) const PREDICTED: Self = Self(13);
 
     /// Whether this is one of Muster's own components.
     pub fn is_builtin(self) -> bool {
@@ -124,7 +139,7 @@ impl ComponentId {
     }
 }
 
-pub(crate) const COUNT: usize = 12;
+pub(crate) const COUNT: usize = 14;
 
 /// In the order of their ids.
 pub(super) fn all() -> [(Described, Sharing); COUNT] {
@@ -140,6 +155,8 @@ pub(super) fn all() -> [(Described, Sharing); COUNT] {
         (Described::of::<Policy>(), Audience::Host),
         (Described::of::<PredictionRule>(), Audience::Host),
         (Described::of::<Pace>(), Audience::Everyone),
+        (Described::of::<ShownTo>(), Audience::Host),
+        (Described::of::<Sight>(), Audience::Host),
         (Described::of::<PredictedMark>(), Audience::Everyone),
     ]
     .map(|(described, audience)| (described, Sharing::new().audience(audience)))

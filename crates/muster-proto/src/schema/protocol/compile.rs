@@ -1,11 +1,12 @@
 //! Checks a [`Protocol`], and builds its [`Registry`].
 
-use super::error::{MAX_COMPONENT_BYTES, MAX_COMPONENT_TYPES, MAX_INPUT_LANES, MAX_TICK_RATE};
+use super::error::{MAX_COMPONENT_TYPES, MAX_INPUT_LANES, MAX_LANE_BYTES, MAX_TICK_RATE};
 use super::plan::{FieldId, Planner};
 use super::registry::{Component, ComponentId, InputType, MessageInfo, MessageKind, Registry};
 use super::sharing::{Audience, AudienceMask, Prediction, Sharing};
 use super::{Described, Interest, Protocol, ProtocolError, builtin};
 use crate::schema::blend::BlendPlan;
+use crate::schema::blend_blob::has_blended_blob;
 use crate::schema::layout::{Field, FieldKind, TypeInfo};
 use crate::schema::{InputRole, Type};
 
@@ -164,8 +165,9 @@ impl Registry {
         if count >= builtin::COUNT + MAX_COMPONENT_TYPES {
             return Err(ProtocolError::TooManyComponents(count + 1 - builtin::COUNT));
         }
-        if ty.lanes() * size_of::<i32>() > MAX_COMPONENT_BYTES {
-            let problem = "is over the limit of 64 KiB for one component; split it";
+        if ty.lanes() * size_of::<i32>() > MAX_LANE_BYTES {
+            let problem =
+                "is over the limit of 64 KiB for numbers outside collections; put them in a `Vec`";
             return unsuitable(ty.name(), problem);
         }
         if max_rate.is_some_and(|rate| rate.is_nan() || rate <= 0.0) {
@@ -197,6 +199,7 @@ impl Registry {
             interval,
             is_sampled,
             blend: BlendPlan::of(&info.layout, self.tick_rate),
+            blends_blob: has_blended_blob(&info.ty),
             exact: planner.plan(false),
             smooth,
             first_field: planner.first_field,

@@ -2,8 +2,8 @@
 
 /// The most component types, one-per-world values included, that a protocol may have.
 pub const MAX_COMPONENT_TYPES: usize = 256;
-/// The most bytes that one component may take.
-pub const MAX_COMPONENT_BYTES: usize = 64 << 10;
+/// The most bytes that one component's lanes may take. Its blob is not counted.
+pub const MAX_LANE_BYTES: usize = 64 << 10;
 /// The most numbers that the input type may hold.
 pub const MAX_INPUT_LANES: usize = 128;
 /// The most bytes that one effect may take.

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use error::{
-    MAX_COMPONENT_BYTES, MAX_COMPONENT_TYPES, MAX_EFFECT_BYTES, MAX_TICK_RATE, ProtocolError,
+    MAX_COMPONENT_TYPES, MAX_EFFECT_BYTES, MAX_LANE_BYTES, MAX_TICK_RATE, ProtocolError,
 };
 pub use interest::Interest;
 pub(crate) use interest::Radii;

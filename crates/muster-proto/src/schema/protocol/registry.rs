@@ -36,6 +36,8 @@ pub(crate) struct Component {
     /// lane: the low bits of the tick at which the value was sampled.
     pub is_sampled: bool,
     pub blend: BlendPlan,
+    /// Whether its blob has floats or rotations to blend too.
+    pub blends_blob: bool,
     /// How it is encoded when every field is sent exactly.
     pub exact: Plan,
     /// How it is encoded when the fields with a tolerance are sent as curves, or when it is
@@ -55,6 +57,11 @@ impl Deref for Component {
 }
 
 impl Component {
+    /// Whether some who see its entity are not sent it, or are sent other versions of it.
+    pub fn differs_by_viewer(&self) -> bool {
+        self.audience != AudienceMask::EVERYONE || self.interval > 1
+    }
+
     pub fn blob_field(&self) -> FieldId {
         FieldId(self.first_field.0 + self.layout.fields.len() as u32)
     }

@@ -123,7 +123,7 @@ fn a_value_that_does_not_fit_is_refused_and_changes_nothing() {
         refusal(id, value(2.0, "rum", Some(256))).to_string(),
         "`lock` holds 256, which is outside its range now"
     );
-    let huge = value(2.0, &"x".repeat(70_000), None);
+    let huge = value(2.0, &"x".repeat(17 << 20), None);
     assert!(matches!(refusal(id, huge), ValueError::TooLarge));
     let nobody = refusal(EntityId::from_bits(77), value(2.0, "rum", None));
     assert!(matches!(nobody, ValueError::World(WorldError::NoEntity(_))));

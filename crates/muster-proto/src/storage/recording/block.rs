@@ -15,7 +15,7 @@ use crate::world::history::MAX_TICK;
 
 /// The first bytes of every recording.
 pub const MAGIC: &[u8; 8] = b"MUSTRECD";
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 pub(super) const MARKER: &[u8; 4] = b"\xb1BLK";
 pub(super) const HEADER_BYTES: usize = 41;
 

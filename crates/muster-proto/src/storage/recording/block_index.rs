@@ -10,6 +10,7 @@ use super::block::{
 use crate::base::file_error::FileProblem;
 use crate::base::ids::TickNumber;
 use crate::storage::catalog::Catalog;
+use crate::storage::entity_table::BlobCoding;
 
 /// Where a recording's bytes come from.
 pub trait RecordingSource: Read + Seek + Send {}
@@ -28,6 +29,7 @@ pub(super) struct IndexedBlock {
 pub(super) struct BlockIndex {
     source: Box<dyn RecordingSource>,
     pub catalog: Arc<Catalog>,
+    pub coding: BlobCoding,
     pub blocks: Vec<IndexedBlock>,
     /// The indices of the key blocks.
     pub keys: Vec<usize>,
@@ -123,10 +125,11 @@ impl BlockIndex {
         let version = version.ok_or(FileProblem::WrongKind("recording"))?;
         let undescribed =
             || FileProblem::Damaged("the block that describes its types is missing".into());
-        match u32::from_le_bytes(*version.first_chunk().ok_or_else(undescribed)?) {
+        let coding = match u32::from_le_bytes(*version.first_chunk().ok_or_else(undescribed)?) {
             newer if newer > VERSION => return Err(FileProblem::Newer(newer)),
-            _ => {}
-        }
+            VERSION => BlobCoding::Patches,
+            _ => BlobCoding::Bytes,
+        };
         let mut problems = Vec::new();
         let mut blocks = scan(&mut *source, start.len() as u64, &mut problems)?;
         let first = blocks
@@ -139,6 +142,7 @@ impl BlockIndex {
         Ok(Self {
             keys: (0..blocks.len()).filter(is_key).collect(),
             catalog: Arc::new(catalog),
+            coding,
             source,
             blocks,
             problems,

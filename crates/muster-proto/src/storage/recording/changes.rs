@@ -1,8 +1,7 @@
 //! Works out what a playback has spawned, changed and despawned since the game last asked.
 
-use std::sync::Arc;
-
 use crate::base::ids::{EntityId, Slot};
+use crate::base::rope::Rope;
 use crate::schema::protocol::ComponentId;
 use crate::storage::entity_table::{EntityTable, StoredEntity};
 use crate::storage::loader::Loader;
@@ -10,7 +9,7 @@ use crate::world::VALUES;
 use crate::world::changes::{Change, ChangedSet};
 use crate::world::slot_set::SlotSet;
 
-type SeenComponent = (ComponentId, Box<[i32]>, Option<Arc<[u8]>>);
+type SeenComponent = (ComponentId, Box<[i32]>, Option<Rope>);
 
 /// An entity as it was when the game last asked.
 struct SeenEntity {

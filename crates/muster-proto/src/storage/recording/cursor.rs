@@ -127,7 +127,9 @@ impl Cursor {
 
     fn apply(&mut self, bytes: &[u8], observer: &mut impl Observer) -> Result<(), Malformed> {
         let (bits, catalog) = (&mut BitReader::new(bytes), &self.index.catalog);
-        (self.table).read(catalog, bits, |slot, edit| observer.edit(slot, edit))?;
+        (self.table).read(catalog, self.index.coding, bits, |slot, edit| {
+            observer.edit(slot, edit)
+        })?;
         while bits.bit() {
             let input = catalog.input.as_ref();
             let input = input.ok_or(Malformed("input of no type"))?;
@@ -191,7 +193,7 @@ impl Cursor {
     pub fn entities(&self) -> impl Iterator<Item = EntityValues<'_>> {
         let catalog = &*self.index.catalog;
         let named =
-            |it: &StoredComponent| (&*catalog.components[it.component].name, it.value(catalog));
+            |it: &StoredComponent| (&*catalog.components[it.component].name, it.value(catalog).0);
         self.table.entities().map(move |entity| EntityValues {
             id: (entity.id != VALUES).then_some(entity.id),
             components: entity.components.iter().map(named).collect(),

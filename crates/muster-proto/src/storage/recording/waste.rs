@@ -16,7 +16,7 @@ pub enum WasteKind {
     LosslessFloat,
     /// An integer moves by the same step tick after tick.
     Counter,
-    /// Strings or collections change tick after tick, and are sent whole each time.
+    /// Strings or collections change tick after tick. No trend predicts their edits.
     BusyCollection,
     /// A value was outside its field's range.
     Clamped,

@@ -1,12 +1,16 @@
 //! Writes and reads a save's bytes, and restores a host from them.
 //!
 //! ```text
-//! save = "MUSTSAVE" version:u32 crc:u32 body
+//! save = "MUSTSAVE" version:u32 crc:u32 deflate(body)                formats 1 and 2 are not compressed
 //! body = bytes(catalog) bytes(session) bytes(continuity) rows        format 1 has no continuity
 //! ```
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use miniz_oxide::deflate::compress_to_vec;
+use miniz_oxide::inflate::decompress_to_vec_with_limit;
 
 use super::format::{Continuity, SaveHeader, Seating};
 use crate::base::bits::{BitReader, BitWriter};
@@ -18,21 +22,65 @@ use crate::replication::{ReplicationConfig, ReplicationHost};
 use crate::schema::protocol::Registry;
 use crate::schema::{CodecError, from_bytes, to_bytes};
 use crate::storage::catalog::Catalog;
-use crate::storage::entity_table::EntityTable;
+use crate::storage::entity_table::{BlobCoding, EntityTable, write_snapshot};
 use crate::storage::loader::Loader;
+use crate::world::snapshot::Snapshot;
 use crate::world::{MAX_DEPTH, VALUES, World};
 
 const MAGIC: &[u8; 8] = b"MUSTSAVE";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+const DEFLATE_LEVEL: u8 = 2;
+/// The most that a body may inflate to. Deflate itself allows 1,032 times the file.
+const MAX_BODY_BYTES: usize = u32::MAX as usize;
+
+/// A save's entities, in the form that it got them in.
+enum Contents {
+    /// From a host. The body up to the entities is ready, and the rest is encoded when it is needed.
+    Taken {
+        head: BitWriter,
+        entities: Snapshot,
+        file: OnceLock<Vec<u8>>,
+    },
+    Read {
+        file: Vec<u8>,
+        body: Vec<u8>,
+    },
+}
+
+impl Contents {
+    fn body(&self) -> Cow<'_, [u8]> {
+        match self {
+            Self::Read { body, .. } => body.into(),
+            Self::Taken { head, entities, .. } => {
+                let mut body = head.clone();
+                write_snapshot(entities, &mut body);
+                body.into_bytes().into()
+            }
+        }
+    }
+
+    fn file(&self) -> &[u8] {
+        match self {
+            Self::Read { file, .. } => file,
+            Self::Taken { file, .. } => file.get_or_init(|| {
+                let deflated = compress_to_vec(&self.body(), DEFLATE_LEVEL);
+                let crc = checksum(VERSION, &deflated).to_le_bytes();
+                [MAGIC, &VERSION.to_le_bytes()[..], &crc, &deflated].concat()
+            }),
+        }
+    }
+}
 
 /// A save that has been checked, and how to host from it.
 #[derive(Clone)]
 pub struct SavedWorld {
-    bytes: Arc<[u8]>,
+    contents: Arc<Contents>,
     /// The bit of the body at which the entities begin.
     entities_at: usize,
     catalog: Arc<Catalog>,
     session: SaveHeader,
+    /// The number of its tick as the game counts.
+    game_tick: TickNumber,
     continuity: Arc<Continuity>,
     path: Option<PathBuf>,
     skipped: Vec<String>,
@@ -51,7 +99,7 @@ fn checksum(version: u32, body: &[u8]) -> u32 {
 }
 
 /// The version and the body of a save whose checksum is right.
-fn body_of(bytes: &[u8]) -> Result<(u32, &[u8]), FileProblem> {
+fn body_of(bytes: &[u8]) -> Result<(u32, Vec<u8>), FileProblem> {
     let rest = bytes.strip_prefix(MAGIC);
     let rest = rest.ok_or(FileProblem::WrongKind("save"))?;
     let cut_short = || FileProblem::Damaged("it is cut short".into());
@@ -59,7 +107,16 @@ fn body_of(bytes: &[u8]) -> Result<(u32, &[u8]), FileProblem> {
     let (crc, body) = rest.split_first_chunk().ok_or_else(cut_short)?;
     match u32::from_le_bytes(*version) {
         newer if newer > VERSION => Err(FileProblem::Newer(newer)),
-        version @ 1.. if checksum(version, body) == u32::from_le_bytes(*crc) => Ok((version, body)),
+        version @ 1.. if checksum(version, body) == u32::from_le_bytes(*crc) => {
+            let body = match version {
+                1 | 2 => Some(body.to_vec()),
+                _ => decompress_to_vec_with_limit(body, MAX_BODY_BYTES).ok(),
+            };
+            Ok((
+                version,
+                body.ok_or(FileProblem::Damaged("it does not inflate".into()))?,
+            ))
+        }
         _ => Err(FileProblem::Damaged("its checksum does not match".into())),
     }
 }
@@ -82,17 +139,19 @@ impl SavedWorld {
         // open must never replace one that does.
         session.check().map_err(FileProblem::damaged)?;
         let limit = |error: CodecError| FileProblem::Limit(error.to_string());
-        let (mut body, mut table) = (BitWriter::new(), EntityTable::default());
-        body.prefixed_bytes(&described);
-        body.prefixed_bytes(&to_bytes(&session).map_err(limit)?);
-        body.prefixed_bytes(&to_bytes(&continuity).map_err(limit)?);
-        let entities_at = body.len();
-        table.write(&catalog, (world, tick), table.slots_with(world), &mut body);
-        let crc = checksum(VERSION, body.as_bytes()).to_le_bytes();
-        let bytes = [MAGIC, &VERSION.to_le_bytes()[..], &crc, body.as_bytes()].concat();
+        let mut head = BitWriter::new();
+        head.prefixed_bytes(&described);
+        head.prefixed_bytes(&to_bytes(&session).map_err(limit)?);
+        head.prefixed_bytes(&to_bytes(&continuity).map_err(limit)?);
+        let (entities, file) = (world.snapshot(), OnceLock::new());
         Ok(Self {
-            bytes: bytes.into(),
-            entities_at,
+            entities_at: head.len(),
+            contents: Arc::new(Contents::Taken {
+                head,
+                entities,
+                file,
+            }),
+            game_tick: world.pace().game_tick(tick),
             catalog: Arc::new(catalog),
             session,
             continuity: Arc::new(continuity),
@@ -106,7 +165,7 @@ impl SavedWorld {
     pub fn read(bytes: &[u8], path: Option<&Path>) -> Result<Self, FileError> {
         let (version, body) = body_of(bytes).map_err(|problem| problem.at(path))?;
         let read = || {
-            let bits = &mut BitReader::new(body);
+            let bits = &mut BitReader::new(&body);
             let catalog = Arc::new(Catalog::read(&bits.prefixed_bytes()?)?);
             let session: SaveHeader = from_bytes(&bits.prefixed_bytes()?)?;
             session.check()?;
@@ -114,9 +173,15 @@ impl SavedWorld {
                 1 => Continuity::default(),
                 _ => from_bytes(&bits.prefixed_bytes()?)?,
             };
+            let (entities_at, tick) = (bits.position(), session.tick);
+            let values = EntityTable::read_values(&catalog, bits);
             Ok(Self {
-                bytes: bytes.into(),
-                entities_at: bits.position(),
+                contents: Arc::new(Contents::Read {
+                    file: bytes.into(),
+                    body,
+                }),
+                entities_at,
+                game_tick: values.map_or(tick, |values| values.game_tick(&catalog, tick)),
                 catalog,
                 session,
                 continuity: Arc::new(continuity),
@@ -128,9 +193,9 @@ impl SavedWorld {
         read().map_err(|malformed| FileProblem::damaged(malformed).at(path))
     }
 
-    /// The file's contents.
+    /// The file's contents. For a save that a host has just taken, the first call encodes them.
     pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes
+        self.contents.file()
     }
 
     /// The name of the game's protocol.
@@ -145,14 +210,7 @@ impl SavedWorld {
 
     /// That tick's number as the game counts.
     pub fn game_tick(&self) -> TickNumber {
-        let values = || {
-            let mut bits = BitReader::new(body_of(&self.bytes).ok()?.1);
-            bits.skip(self.entities_at);
-            EntityTable::read_values(&self.catalog, &mut bits)
-        };
-        values().map_or(self.tick(), |values| {
-            values.game_tick(&self.catalog, self.tick())
-        })
+        self.game_tick
     }
 
     /// The session's properties.
@@ -207,10 +265,12 @@ impl SavedWorld {
     fn load(&self, registry: Arc<Registry>, max_entities: usize) -> Result<Loader, FileProblem> {
         let mut loader = Loader::new(&self.catalog, registry, &self.skipped)?;
         loader.dropped_fields = Some(self.dropped_fields.clone());
-        let mut bits = BitReader::new(body_of(&self.bytes)?.1);
+        let body = self.contents.body();
+        let mut bits = BitReader::new(&body);
         let mut table = EntityTable::default();
         bits.skip(self.entities_at);
-        (table.read(&self.catalog, &mut bits, |_, _| {})).map_err(FileProblem::damaged)?;
+        (table.read(&self.catalog, BlobCoding::Bytes, &mut bits, |_, _| {}))
+            .map_err(FileProblem::damaged)?;
         let entities = table.entities().filter(|it| it.id != VALUES).count();
         if entities > max_entities {
             return Err(FileProblem::Limit(format!(

@@ -1,18 +1,21 @@
 //! Chooses the rows of one entity that a view shows, and reads its components from them.
 
+use std::borrow::Cow;
+
 use super::fade::Fade;
 use super::interpolate::{Blend, Blending, Values, follow_rates, read_values};
 use super::sampled;
 use super::{OwnEntities, View};
 use crate::schema::blend::{BlendPlan, BlendedSource};
+use crate::schema::blend_blob::blend_blob;
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::{AudienceMask, ComponentId};
-use crate::world::World;
 use crate::world::archetype::Part;
 use crate::world::component::ComponentData;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::history::{History, Row, same_lanes};
 use crate::world::store::StoreEntry;
+use crate::world::{World, curve};
 
 /// The rows that an entity is shown from, the time within them, and how they are blended.
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +116,7 @@ pub struct EntityView<'a> {
     /// Gives everything that is not a float or a rotation.
     pub(super) row: Row<'a>,
     pub(super) timeline: Timeline<'a>,
-    audiences: AudienceMask,
+    pub(super) audiences: AudienceMask,
     blend: Option<Blend<'a>>,
     fade: Option<&'a Fade>,
 }
@@ -179,6 +182,25 @@ impl<'a> EntityView<'a> {
         })
     }
 
+    /// Whether something besides a later row moves it: a blend, a fade, a curve or a promise of more.
+    #[inline]
+    pub(super) fn is_carried_on(&self) -> bool {
+        let mut curves = self.world.archetypes[self.row.archetype()]
+            .plan
+            .curves
+            .iter();
+        self.blend.is_some()
+            || self.fade.is_some()
+            || self.row.stamp.moves_on()
+            || curves.any(|it| !curve::is_still(it, self.row.lanes))
+    }
+
+    /// Whether its floats may be drawn other than its row has them.
+    #[inline]
+    pub(super) fn is_moving(&self) -> bool {
+        self.is_carried_on() || self.world.archetypes[self.row.archetype()].throttled
+    }
+
     #[inline]
     pub(super) fn part(&self, component: ComponentId) -> Option<&'a Part> {
         let part = self.world.archetypes[self.row.archetype()].part(component);
@@ -188,15 +210,20 @@ impl<'a> EntityView<'a> {
     #[inline(always)]
     pub(super) fn read<C: ComponentData>(&self, id: ComponentId) -> Option<C> {
         let (part, registry) = (self.part(id)?, &*self.world.registry);
-        let ((len, _), component) = (C::size(registry, id), registry.component(id));
-        let (lanes, blob) = (&self.row.lanes[part.at..][..len], self.row.blob(part));
+        let ((len, has_blob), component) = (C::size(registry, id), registry.component(id));
+        let blob = if has_blob {
+            self.blob(part)
+        } else {
+            Cow::default()
+        };
+        let (lanes, blob) = (&self.row.lanes[part.at..][..len], &*blob);
         // Any further lanes belong to curves or to a sample tick.
         let has_only_rows = part.lanes == len
             && self.fade.is_none()
             && !(component.is_sampled && self.timeline.blending.is_some());
         let blend = (self.blend.as_ref()).filter(|_| !matches!(component.blend, BlendPlan::Never));
         match blend.map(|blend| (blend, blend.ends(self.row, part, len))) {
-            _ if !has_only_rows => return Some(self.read_by_field(part)),
+            _ if !has_only_rows => return Some(self.read_by_field(part, blob)),
             None => {}
             Some((_, Some([from, to]))) if same_lanes(from, to) => {}
             Some((blend, Some(ends @ [from, to])))
@@ -205,17 +232,33 @@ impl<'a> EntityView<'a> {
                 let source = BlendedSource::new(lanes, ends, blend.share, blob);
                 return Some(C::decode(registry, id, source));
             }
-            Some(_) => return Some(self.read_by_field(part)),
+            Some(_) => return Some(self.read_by_field(part, blob)),
         }
         Some(C::decode(registry, id, LaneSource::new(lanes, &[], blob)))
     }
 
+    /// A component's blob as it is drawn.
+    fn blob(&self, part: &Part) -> Cow<'a, [u8]> {
+        let component = self.world.registry.component(part.component);
+        let is_between = |it: &Blend<'_>| it.from.tick() == self.row.tick() && it.start < it.end;
+        if let Some(blend) = self
+            .blend
+            .filter(|it| component.blends_blob && is_between(it))
+            && let Some(later) = self.world.archetypes[blend.to.archetype()].part(part.component)
+            && let Some((from, to)) = self.row.blob_of(part).zip(blend.to.blob_of(later))
+            && from.bits != to.bits
+        {
+            return blend_blob(&component.ty, [&from.bits, &to.bits], blend.share).into();
+        }
+        self.row.blob(part)
+    }
+
     /// Reads a component in any case, by way of its run-time description.
     #[inline(never)]
-    fn read_by_field<C: ComponentData>(&self, part: &Part) -> C {
+    fn read_by_field<C: ComponentData>(&self, part: &Part, blob: &[u8]) -> C {
         let mut values = Values::new();
         self.read_values(part, &mut values);
-        let source = LaneSource::new(&self.row.lanes[part.at..], &values, self.row.blob(part));
+        let source = LaneSource::new(&self.row.lanes[part.at..], &values, blob);
         C::decode(&self.world.registry, part.component, source)
     }
 

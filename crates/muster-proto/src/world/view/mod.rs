@@ -7,6 +7,7 @@ mod interpolate;
 pub(super) mod query;
 mod reparent;
 mod sampled;
+pub(crate) mod watcher;
 
 use super::component::ComponentData;
 use super::fractional_tick::FractionalTick;

@@ -178,7 +178,14 @@ impl Record {
             Fact::Fuse => view.get::<Fuse>(id).map(|fuse| fuse.0.into()),
             Fact::Papers => digest(papers.as_ref().map(|it| {
                 let visibility = VISIBILITIES.iter().position(|&v| v == it.visibility);
-                (visibility, &it.chosen, &it.hidden_from, it.stays)
+                (
+                    visibility,
+                    &it.chosen,
+                    &it.hidden_from,
+                    &it.shown_to,
+                    it.sight,
+                    it.stays,
+                )
             })),
             Fact::Parent => record.parent.map(EntityId::to_bits),
             Fact::Owner => record.owner.map(|owner| owner.number().into()),

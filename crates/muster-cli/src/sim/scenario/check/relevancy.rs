@@ -195,9 +195,9 @@ impl<'a> PlayerRelevancy<'a> {
     fn expected(&self, id: EntityId) -> Expectation {
         let expectations = ancestry(self.records, id).map(|record| match record.parent {
             None if record.papers.visibility == Visibility::Nearby => {
-                self.permission(record).min(self.nearness(id, record))
+                self.permission(id, record).min(self.nearness(id, record))
             }
-            _ => self.permission(record),
+            _ => self.permission(id, record),
         });
         expectations
             .min()
@@ -205,16 +205,53 @@ impl<'a> PlayerRelevancy<'a> {
             .min(self.limit)
     }
 
-    fn permission(&self, record: &Record) -> Expectation {
-        let audience = match record.papers.visibility {
-            Visibility::Only(audience) => audience,
-            _ => Audience::Everyone,
+    /// What the `record` of an entity, or of one of its ancestors, allows.
+    fn permission(&self, id: EntityId, record: &Record) -> Expectation {
+        let papers = &record.papers;
+        let (audience, otherwise) = match papers.visibility {
+            Visibility::Only(audience) => (audience, Expectation::Forbidden),
+            Visibility::InSight => (Audience::Team, self.sight_of(id)),
+            _ => (Audience::Everyone, Expectation::Forbidden),
         };
-        let is_hidden = record.papers.hidden_from.contains(&self.seat.player);
-        match !is_hidden && self.is_among(audience, record) {
-            true => Expectation::Required,
-            false => Expectation::Forbidden,
+        let player = self.seat.player;
+        if papers.hidden_from.contains(&player) {
+            Expectation::Forbidden
+        } else if papers.shown_to.contains(&player) || self.is_among(audience, record) {
+            Expectation::Required
+        } else {
+            otherwise
         }
+    }
+
+    /// Whether an entity of the player's side has this one in sight.
+    fn sight_of(&self, id: EntityId) -> Expectation {
+        let is_lookout = |it: &Record| {
+            let is_own = it.team.is_none() && it.owner == Some(self.seat.player);
+            it.papers.sight > 0
+                && (is_own || self.seat.team.is_some() && self.seat.team == self.team_of(it))
+        };
+        let lookouts = self.records.iter().filter(|it| is_lookout(it.1));
+        let expectations = lookouts.filter_map(|(&lookout, record)| {
+            Some(
+                match distance(self.position(lookout)?, self.position(id)?)
+                    / f32::from(record.papers.sight)
+                {
+                    ..0.999 => Expectation::Required,
+                    ..1.101 => Expectation::Optional,
+                    _ => Expectation::Forbidden,
+                },
+            )
+        });
+        expectations.fold(Expectation::Forbidden, Expectation::max)
+    }
+
+    /// An entity's own team, or else its owner's.
+    fn team_of(&self, record: &Record) -> Option<Team> {
+        let owner = self
+            .everyone
+            .iter()
+            .find(|seat| Some(seat.player) == record.owner);
+        record.team.or_else(|| owner?.team)
     }
 
     fn nearness(&self, id: EntityId, root: &Record) -> Expectation {
@@ -241,16 +278,12 @@ impl<'a> PlayerRelevancy<'a> {
     }
 
     fn is_among(&self, audience: Audience, record: &Record) -> bool {
-        let owners_team = || {
-            let mut seats = self.everyone.iter();
-            seats.find(|seat| Some(seat.player) == record.owner)?.team
-        };
         let seat = self.seat;
         match audience {
             Audience::Everyone => true,
             Audience::Owner => record.owner == Some(seat.player),
             Audience::Team if record.owner == Some(seat.player) => true,
-            Audience::Team => seat.team.is_some() && seat.team == record.team.or_else(owners_team),
+            Audience::Team => seat.team.is_some() && seat.team == self.team_of(record),
             Audience::Chosen => record.papers.chosen.contains(&seat.player),
             _ => false,
         }

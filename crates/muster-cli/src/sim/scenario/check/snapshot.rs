@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use muster::{EntityId, Host, PlayerId, Roster, TickNumber};
+use muster::{EntityId, Host, PlayerId, Roster, TickNumber, Visibility};
 
 use super::record::{
     Digest, Fact, Record, Records, ancestry, check_keys, check_structure, values_id,
@@ -143,7 +143,13 @@ impl Snapshot {
             ids.flat_map(|(&id, _)| ancestry(&world.records, id).map(std::ptr::from_ref))
         }
         let has_radius = recipe.horizon.is_some_and(|it| it.radii.is_some());
+        let has_fog = || {
+            self.records
+                .values()
+                .any(|it| it.papers.visibility == Visibility::InSight)
+        };
         (&self.seats, &self.viewpoints) == (&other.seats, &other.viewpoints)
+            && (Rc::ptr_eq(&self.records, &other.records) || !has_fog())
             && (!has_radius
                 || Rc::ptr_eq(&self.records, &other.records)
                 || owned(self).eq(owned(other)))

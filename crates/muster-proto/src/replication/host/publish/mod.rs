@@ -6,6 +6,8 @@ mod rows;
 use crate::base::ids::{EntityId, Slot};
 use crate::replication::dirty_set::DirtySet;
 use crate::replication::entity_flags::EntityFlags;
+use crate::replication::interest::FogOfWar;
+use crate::replication::journal::Journals;
 use crate::replication::threads::Threads;
 use crate::schema::protocol::AudienceMask;
 use crate::world::World;
@@ -20,6 +22,8 @@ pub(super) struct Publisher {
     last_tick: Option<DirtySet>,
     flags: EntityFlags,
     rows: PublishedRows,
+    journals: Journals,
+    fog: FogOfWar,
     /// Entities whose components have a turn in every tick until the next send.
     refreshed: SlotSet,
     /// Since the last send. Those from `first_of_tick` on are the last tick's.
@@ -42,6 +46,16 @@ impl Publisher {
 
     pub fn flags(&self) -> &EntityFlags {
         &self.flags
+    }
+
+    pub fn journals(&self) -> &Journals {
+        &self.journals
+    }
+
+    /// Views are about to be sent the tick that has just been published.
+    #[inline]
+    pub fn begin_send(&mut self, world: &World) {
+        self.journals.commit(world);
     }
 
     pub fn refreshed(&self) -> &SlotSet {
@@ -69,6 +83,7 @@ impl Publisher {
     /// Takes the open tick's changes from the world. `is_sent_alone` says that this tick is about
     /// to be sent, and that the one before it was.
     pub fn publish(&mut self, world: &mut World, threads: &Threads, is_sent_alone: bool) {
+        self.fog.update(world);
         self.since_last_send.grow_to(world.store.entries.len());
         if is_sent_alone {
             self.last_tick = None;
@@ -80,9 +95,14 @@ impl Publisher {
         self.refresh_restructured(world);
         self.take_effects(world);
         (self.rows).update(world, &self.flags, &self.refreshed, threads);
+        world.snapshots.note(&world.tracker.touched);
+        self.since_last_send.add_tick(&world.tracker);
+        world.tracker.touched.extend(self.rows.updated());
+        for (block, mask) in world.tracker.touched.shared(&self.flags.with_blobs) {
+            (block.slots(mask)).for_each(|slot| self.journals.note(world, slot));
+        }
+        self.journals.sweep(world);
         let (tracker, dirty) = (&mut world.tracker, &mut self.since_last_send);
-        dirty.add_tick(tracker);
-        tracker.touched.extend(self.rows.updated());
         for (block, mask) in tracker.touched.blocks() {
             let updated = self.rows.updated().mask(block);
             let (per_viewer, mut public) = (self.flags.per_viewer.mask(block), 0);

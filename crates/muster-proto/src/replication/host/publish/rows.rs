@@ -12,7 +12,8 @@ use crate::replication::entity_flags::EntityFlags;
 use crate::replication::threads::Threads;
 use crate::schema::protocol::{AudienceMask, Registry};
 use crate::world::archetype::{ArchetypeId, Archetypes};
-use crate::world::history::{Blob, Blobs, History, Stamp};
+use crate::world::blob::{Blob, Blobs};
+use crate::world::history::{History, Stamp};
 use crate::world::slot_set::{Block, Mask, SlotSet};
 use crate::world::store::StoreEntry;
 use crate::world::tracker::SlotChanges;
@@ -203,7 +204,10 @@ impl ExactRows<'_> {
             }
             if let (Some((index, _)), Some(new), Some(all)) =
                 (part.blob, exact.blob_of(exact_part), &mut blobs)
-                && (old.is_none() && archetype.throttled || !all[index].same(new))
+                && match component.interval {
+                    1 => all[index].changed != new.changed,
+                    _ => old.is_none() || all[index].bits != new.bits,
+                }
             {
                 differs = true;
                 if has_turn {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::base::bits::BitWriter;
 use crate::base::ids::{Slot, TickNumber};
 use crate::base::prefetch::prefetch;
+use crate::replication::codec::blob::{self, SentBlob};
 use crate::replication::codec::change::ChangeCodec;
 use crate::replication::codec::codebook::Codebook;
 use crate::replication::codec::extrapolate::BaseRows;
@@ -34,16 +35,17 @@ impl CacheKey {
         Self(base.0 << 24 | span << (AudienceMask::BITS + 1) | u64::from(audiences.bits()) << 1)
     }
 
-    /// The most that a creation's key holds of the age of the guest's row.
-    const MAX_AGE: u64 = (1 << 28) - 1;
-
-    /// `age` is that of the guest's row, or zero.
+    /// `variant` is zero if the creation is the same for every guest, and otherwise unique.
     #[inline]
-    fn creation(audiences: AudienceMask, previous: Option<(Slot, AudienceMask)>, age: u64) -> Self {
+    fn creation(
+        audiences: AudienceMask,
+        previous: Option<(Slot, AudienceMask)>,
+        variant: u64,
+    ) -> Self {
         let with =
             |high: u64, low: AudienceMask| high << AudienceMask::BITS | u64::from(low.bits());
         let previous = previous.map_or(0, |it| with(it.0.0.into(), it.1));
-        Self(age << 36 | with(previous, audiences) << 1 | 1)
+        Self(variant << 36 | with(previous, audiences) << 1 | 1)
     }
 }
 
@@ -62,6 +64,27 @@ struct Encoding {
     costs: Range<u32>,
     /// How many packets carry it.
     uses: u32,
+}
+
+/// Writes a change against the row of `base`, or nothing if its blobs are too large for one.
+#[inline(never)]
+fn write_with_blobs(
+    cx: &SendContext<'_>,
+    codec: ChangeCodec<'_>,
+    (slot, audiences, base): (Slot, AudienceMask, TickNumber),
+    meter: &mut MeteredWriter<'_>,
+    scratch: &mut Vec<i32>,
+) {
+    let blobs = cx.blobs(slot, audiences, |_| Some(base));
+    if blob::written_len(&blobs, cx.tick, MAX_ENTITY_BITS) < MAX_ENTITY_BITS {
+        codec.write(
+            audiences,
+            &blobs,
+            cx.entity(slot, audiences).row,
+            meter,
+            scratch,
+        );
+    }
 }
 
 #[derive(Debug, Default)]
@@ -213,7 +236,10 @@ impl EncodeCache {
                     tick: cx.tick,
                     codes,
                 };
-                codec.write(audiences, tick, new, meter, scratch);
+                match archetype.blobs {
+                    0 => codec.write(audiences, &[], new, meter, scratch),
+                    _ => write_with_blobs(cx, codec, (slot, audiences, tick), meter, scratch),
+                }
                 if meter.out.len() - start > MAX_ENTITY_BITS {
                     meter.out.truncate(start);
                 }
@@ -224,23 +250,36 @@ impl EncodeCache {
         (!self.range(id).is_empty()).then_some(id)
     }
 
-    /// A creation that follows `previous` in its packet, for a guest that has the row of `held`.
+    /// A creation that follows `previous` in its packet. Guests share it unless it has `blobs`,
+    /// which depend on what each one holds. Those are encoded already, and only copied.
     #[inline]
     pub fn creation(
         &mut self,
         cx: &SendContext<'_>,
-        slot: Slot,
-        audiences: AudienceMask,
+        (slot, audiences): (Slot, AudienceMask),
         previous: Option<(Slot, AudienceMask)>,
-        held: Option<TickNumber>,
+        blobs: &[SentBlob<'_>],
     ) -> EncodingId {
-        let age = (held.map(|held| cx.tick.since(held))).filter(|&it| it <= CacheKey::MAX_AGE);
-        let key = CacheKey::creation(audiences, previous, age.unwrap_or(0));
+        let variant = if blobs.is_empty() {
+            0
+        } else {
+            self.encodings.len() as u64 + 1
+        };
+        let key = CacheKey::creation(audiences, previous, variant);
         self.get_or_encode(slot, key, |meter, _| {
-            let (entity, held) = (cx.entity(slot, audiences), held.filter(|_| age.is_some()));
+            let entity = cx.entity(slot, audiences);
             let previous = previous.map(|(slot, audiences)| cx.entity(slot, audiences));
             let archetype = &cx.world.archetypes[entity.row.archetype()];
-            creation::write(archetype, entity, previous, held, cx.tick, meter)
+            creation::write(archetype, entity, previous, blobs, cx.tick, meter)
         })
+    }
+
+    /// Writes what is sent once and is too large to keep, and counts its fields' bits.
+    pub fn write_once(&mut self, out: &mut BitWriter, write: impl FnOnce(&mut MeteredWriter<'_>)) {
+        let (first, costs) = (self.costs.len(), &mut self.costs);
+        write(&mut MeteredWriter { out, costs });
+        for (field, bits) in self.costs.drain(first..) {
+            self.field_bits[field.0 as usize] += u64::from(bits);
+        }
     }
 }

@@ -6,6 +6,7 @@ mod encode_cache;
 mod pack;
 mod select;
 mod spawn_batch;
+mod transfers;
 
 pub(super) use datagrams::DatagramList;
 pub(super) use select::Quota;
@@ -163,6 +164,7 @@ impl SendWorker {
         let store = |datagram: &[u8]| self.datagrams.push(datagram, list);
         let (selection, trailer) = (&mut self.selection, &self.trailer);
         let carrier = packer.pack(selection, trailer, link, &mut self.packet, store);
+        packer.transfers().send_parts();
         ((state.sent().bytes() - before) as usize, carrier)
     }
 

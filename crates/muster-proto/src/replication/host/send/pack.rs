@@ -6,14 +6,16 @@ use super::change_runs::{ChangeRange, ChangeRuns};
 use super::encode_cache::{EncodeCache, EncodingId};
 use super::select::Selection;
 use super::spawn_batch::{CreationWriter, SpawnBatches};
+use super::transfers::Transfers;
 use crate::base::bits::{BitWriter, MAX_DATAGRAM, low_mask};
 use crate::base::ids::{EntityId, Slot};
 use crate::link::Sequence;
-use crate::replication::codec::fragment::{Fragmenter, LargeCreation};
+use crate::replication::codec::blob;
+use crate::replication::codec::fragment::Fragmenter;
 use crate::replication::codec::slots::SlotCursor;
 use crate::replication::codec::{CREATION_COUNT_BITS, MAX_ENTITY_BITS};
 use crate::replication::host::context::SendContext;
-use crate::replication::host::state::{BaseTicks, OperationKind, ReplicationState};
+use crate::replication::host::state::{OperationKind, ReplicationState};
 use crate::schema::protocol::AudienceMask;
 use crate::session::links::SyncLink;
 use crate::world::slot_set::{Block, Mask, SlotSet, ones};
@@ -34,7 +36,6 @@ pub(super) struct PackBuffers {
     created: SlotSet,
     /// The changes for the open packet.
     changes: Vec<ChangeRange>,
-    large_creation: BitWriter,
 }
 
 /// Borrows all that packing needs, for one stream in one tick.
@@ -109,6 +110,15 @@ impl Packer<'_> {
         None
     }
 
+    pub fn transfers(&mut self) -> Transfers<'_> {
+        Transfers {
+            cx: self.cx,
+            state: self.state,
+            fragmenter: self.fragmenter,
+            cache: self.cache,
+        }
+    }
+
     /// Writes as many creations as fit, and gives how many of `creations` are dealt with.
     fn write_creations(
         &mut self,
@@ -136,7 +146,7 @@ impl Packer<'_> {
                 let Some(id) = self.write_creation(slot, audiences, &mut next, out) else {
                     // Too large for a packet. Its descendants wait until it has arrived.
                     if written.is_empty() && self.unacked_ancestors(slot).next().is_none() {
-                        self.send_in_fragments(slot, audiences);
+                        self.transfers().send_creation(slot, audiences);
                     }
                     break;
                 };
@@ -239,7 +249,7 @@ impl Packer<'_> {
         chain
     }
 
-    /// Writes one creation, unless it is too large for a packet. Known blobs are left out.
+    /// Writes one creation, unless it is too large for a packet.
     #[inline]
     fn write_creation(
         &mut self,
@@ -248,33 +258,13 @@ impl Packer<'_> {
         writer: &mut CreationWriter,
         out: &mut BitWriter,
     ) -> Option<EncodingId> {
-        let held = self.state.usable_base(slot).map(BaseTicks::tick);
-        let held = held.filter(|_| self.cx.entity(slot, audiences).row.blobs.is_some());
-        if self.cx.unsent_blob_bits(slot, audiences, held) > MAX_ENTITY_BITS {
-            return None;
+        if !self.cx.flags.with_blobs.contains(slot) && !self.state.has_parts_behind(slot) {
+            return writer.write(self.cx, self.cache, (slot, audiences), &[], out);
         }
-        writer.write(self.cx, self.cache, (slot, audiences), held, out)
-    }
-
-    /// Hands a creation to the fragmenter, if that has room.
-    #[cold]
-    fn send_in_fragments(&mut self, slot: Slot, audiences: AudienceMask) {
-        if !self.fragmenter.has_room() {
-            return;
-        }
-        let held = self.state.usable_base(slot).map(BaseTicks::tick);
-        let id = self.cache.creation(self.cx, slot, audiences, None, held);
-        let (stream, tick) = (self.state.stream(), self.cx.tick);
-        let out = &mut self.buffers.large_creation;
-        out.clear();
-        out.number(stream.0);
-        out.number(tick.0);
-        SlotCursor::default().write_any(slot, out);
-        out.bit(false);
-        out.copy(self.cache.bits(), self.cache.range(id));
-        (self.fragmenter).push(LargeCreation { stream, tick, slot }, out.as_bytes());
-        self.cache.count_sent(id, 1);
-        (self.state).record_large_creation(slot, audiences, out.as_bytes().len());
+        let blobs = self.state.blobs_for_creation(self.cx, slot, audiences);
+        self.state.record_blobs(self.cx, slot, &blobs);
+        let fits = blob::written_len(&blobs, self.cx.tick, MAX_ENTITY_BITS) < MAX_ENTITY_BITS;
+        fits.then(|| writer.write(self.cx, self.cache, (slot, audiences), &blobs, out))?
     }
 
     /// Writes changes for as long as they fit and their slots ascend, and gives how many ranges are

@@ -4,11 +4,10 @@ use super::change_runs::{ChangeRange, ChangeRuns, RunKey};
 use super::encode_cache::EncodeCache;
 use crate::base::bits::width;
 use crate::base::ids::Slot;
-use crate::replication::codec::MAX_ENTITY_BITS;
 use crate::replication::codec::slots::MAX_GAP_ORDER;
+use crate::replication::codec::{MAX_ENTITY_BITS, blob};
 use crate::replication::host::context::SendContext;
 use crate::replication::host::state::{BaselineGroup, ReplicationState};
-use crate::schema::protocol::AudienceMask;
 use crate::world::slot_set::{Block, Mask, SlotSet};
 
 /// However much the entities that the guest predicts take, the others get one part in this many of the budget.
@@ -160,7 +159,7 @@ impl Selection {
         for &(block, mask) in &self.candidates {
             let (first, mut changed) = (self.changes.len(), 0);
             if let Some(groups) = state.baselines().groups(block).filter(|_| has_baseline) {
-                let mask = state.same_audiences(block, mask);
+                let mask = state.may_change(block, mask);
                 let per_viewer = || block.slots(mask & cx.flags.per_viewer.mask(block));
                 if !is_sparse(mask) && per_viewer().all(|it| cx.audiences(viewer, it) == audiences)
                 {
@@ -188,7 +187,7 @@ impl Selection {
                 changed |= range.mask;
             }
             for slot in block.slots(mask & !changed) {
-                bits += creation_cost(cx, slot);
+                bits += creation_cost(state, cx, slot);
                 self.creations.push(slot);
             }
             if bits > budget {
@@ -227,18 +226,17 @@ fn cost(
     let base = base.filter(|_| state.baseline(cx).is_some());
     match base.and_then(|base| cache.change(cx, slot, cx.audiences(viewer, slot), base)) {
         Some(id) => cache.range(id).len() + ID_BITS / 2,
-        None => creation_cost(cx, slot),
+        None => creation_cost(state, cx, slot),
     }
 }
 
 /// The most bits of a packet that a creation takes. The link budgets for fragments itself.
 #[inline]
-fn creation_cost(cx: &SendContext<'_>, slot: Slot) -> usize {
-    if let Some(bits) = cx.flags.spawn_bits(slot) {
-        return bits;
-    }
-    let row = cx.entity(slot, AudienceMask::EVERYONE).row;
-    let blobs = row.blobs.iter().flat_map(|blobs| blobs.iter());
-    let blob_bits: usize = blobs.map(|blob| 8 * blob.bytes.len() + 16).sum();
-    (cx.world.archetypes[row.archetype()].spawn_bits + blob_bits).min(MAX_ENTITY_BITS)
+fn creation_cost(state: &ReplicationState, cx: &SendContext<'_>, slot: Slot) -> usize {
+    cx.flags.spawn_bits(slot).unwrap_or_else(|| {
+        let audiences = cx.audiences(state.relevancy().viewer(), slot);
+        let lanes = cx.world.archetypes[cx.entity(slot, audiences).row.archetype()].spawn_bits;
+        let blobs = state.blobs_for_creation(cx, slot, audiences);
+        (lanes + blob::written_len(&blobs, cx.tick, MAX_ENTITY_BITS)).min(MAX_ENTITY_BITS)
+    })
 }

@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::encode_cache::{EncodeCache, EncodingId};
 use crate::base::bits::{BitReader, BitWriter, MAX_BITS, MAX_DATAGRAM};
-use crate::base::ids::{Slot, TickNumber};
+use crate::base::ids::Slot;
 use crate::replication::codec::MAX_ENTITY_BITS;
+use crate::replication::codec::blob::SentBlob;
 use crate::replication::codec::slots::SlotCursor;
 use crate::replication::host::context::SendContext;
 use crate::schema::protocol::AudienceMask;
@@ -25,18 +26,17 @@ pub(super) struct CreationWriter {
 }
 
 impl CreationWriter {
-    /// Writes the next creation, for a guest that has its row of `held`, unless it is too large
-    /// for a packet.
+    /// Writes the next creation, unless it is too large for a packet.
     #[inline]
     pub fn write(
         &mut self,
         cx: &SendContext<'_>,
         cache: &mut EncodeCache,
         (slot, audiences): (Slot, AudienceMask),
-        held: Option<TickNumber>,
+        blobs: &[SentBlob<'_>],
         out: &mut BitWriter,
     ) -> Option<EncodingId> {
-        let id = cache.creation(cx, slot, audiences, self.previous, held);
+        let id = cache.creation(cx, (slot, audiences), self.previous, blobs);
         let (range, head_bits) = (cache.range(id), cache.head_bits(id));
         if range.len() > MAX_ENTITY_BITS {
             return None;
@@ -108,7 +108,7 @@ impl SpawnBatches {
             let is_common = |slot: &&Slot| cx.flags.has_common_creation(**slot);
             let mut writer = CreationWriter::default();
             for &slot in slots.iter().take_while(is_common) {
-                let written = writer.write(cx, cache, (slot, audiences), None, &mut self.bits);
+                let written = writer.write(cx, cache, (slot, audiences), &[], &mut self.bits);
                 let end = self.bits.len() - start;
                 let Some(encoding) = written.filter(|_| end <= MAX_DATAGRAM * 8) else {
                     break;

@@ -6,6 +6,7 @@
 mod baselines;
 mod initial_sync;
 mod operation;
+mod parts_behind;
 mod prediction;
 mod priority;
 mod removals;
@@ -23,7 +24,7 @@ pub(super) use stale::StaleEntities;
 use super::context::SendContext;
 use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
 use crate::link::{AckStatus, Sequence};
-use crate::replication::codec::fragment::LargeCreation;
+use crate::replication::codec::fragment::Transfer;
 use crate::replication::codec::header::{StateHeader, StreamId};
 use crate::replication::interest::{RelevancyDelta, RelevancySet, Switch, ViewerId};
 use crate::schema::protocol::AudienceMask;
@@ -32,6 +33,7 @@ use crate::world::slot_set::{Block, Mask, SlotSet};
 use crate::world::viewer::Viewer;
 use baselines::AckedBaselines;
 use initial_sync::InitialSync;
+use parts_behind::PartsBehind;
 use prediction::PredictionState;
 use priority::PriorityQueue;
 use removals::Removals;
@@ -51,6 +53,8 @@ pub(super) struct ReplicationState {
     /// Entities whose audiences changed for this guest alone, and when. Its older rows have other
     /// components, so they are sent whole until it has acknowledged a row since.
     needs_creation: FxHashMap<Slot, TickNumber>,
+    /// While any component travels beside its entity.
+    behind: Option<Box<PartsBehind>>,
     /// Once the guest has predicted anything that it does not own, or lost anything that it owned.
     prediction: Option<Box<PredictionState>>,
     /// Once it has been short of bandwidth: the entities whose last row said that another follows.
@@ -79,6 +83,7 @@ impl ReplicationState {
             sent: InFlightPackets::default(),
             baselines: AckedBaselines::default(),
             needs_creation: FxHashMap::default(),
+            behind: None,
             prediction: None,
             moving_on: None,
             tight_until: TickNumber::default(),
@@ -173,10 +178,22 @@ impl ReplicationState {
         self.sent.report(sequence, status)
     }
 
-    /// Notes that a large creation has arrived, if it is this stream's.
-    pub fn report_large(&mut self, creation: LargeCreation) {
-        if creation.stream == self.stream {
-            self.sent.report_large(creation);
+    /// Notes that a transfer has arrived, if it is this stream's.
+    pub fn report_transfer(&mut self, transfer: Transfer) {
+        let Transfer {
+            stream,
+            tick,
+            slot,
+            part,
+        } = transfer;
+        if stream != self.stream {
+            return;
+        }
+        let Some(part) = part else {
+            return self.sent.report_large(transfer);
+        };
+        if (self.behind.as_mut()).is_some_and(|it| it.acknowledge((slot, part), tick)) {
+            self.pending.insert(slot);
         }
     }
 
@@ -203,6 +220,7 @@ impl ReplicationState {
         self.apply_relevancy(cx, delta);
         self.mark_changes(cx);
         self.mark_stopped(cx);
+        self.update_parts_behind(delta);
         let (relevant, baselines) = (self.relevancy.slots(), &mut self.baselines);
         let (pending, removals) = (&mut self.pending, &mut self.removals);
         removals.update(cx, baselines, &self.sent, |slot| {
@@ -214,7 +232,10 @@ impl ReplicationState {
         if self.relevancy.viewer().is_shared() {
             for (block, mask) in delta.audiences_changed.shared(relevant) {
                 pending.add(block, mask);
-                (self.needs_creation).extend(block.slots(mask).map(|slot| (slot, cx.tick)));
+                for slot in block.slots(mask) {
+                    self.needs_creation.insert(slot, cx.tick);
+                    self.behind.iter_mut().for_each(|it| it.restart(slot));
+                }
             }
         }
         if !self.needs_creation.is_empty() {
@@ -241,6 +262,7 @@ impl ReplicationState {
         prediction.update(cx, (view, delta), predicts, stale, |slot| {
             self.pending.insert(slot);
             self.needs_creation.insert(slot, cx.tick);
+            self.behind.iter_mut().for_each(|it| it.restart(slot));
         });
     }
 
@@ -253,6 +275,17 @@ impl ReplicationState {
     #[inline]
     pub fn take_switches(&mut self) -> Option<Vec<(Switch, TickNumber)>> {
         Some(self.prediction.as_mut()?.take_switches())
+    }
+
+    #[inline]
+    fn update_parts_behind(&mut self, delta: &RelevancyDelta) {
+        let acked = |slot, tick| !self.baselines.lacks_since(slot, tick);
+        self.behind
+            .take_if(|it| !it.retain(|slot| delta.left.contains(slot), acked));
+        // A reload counts what is pending as missing, and then waits for all of each entity.
+        if let Some(behind) = self.behind.as_ref().filter(|_| !self.sync.has_begun()) {
+            behind.slots().for_each(|slot| self.pending.insert(slot));
+        }
     }
 
     /// Makes pending each entity that the guest takes to be moving on, and that has stopped.
@@ -383,19 +416,22 @@ impl ReplicationState {
         (self.sent.acked_tick()).filter(|&acked| cx.tick.since(acked) <= cx.horizon)
     }
 
-    /// Those of `mask` whose acknowledged rows have the components that the guest is sent now.
+    /// Those of `mask` whose acknowledged rows have the components that the guest is sent now, with
+    /// none behind.
     #[inline]
-    pub fn same_audiences(&self, block: Block, mask: Mask) -> Mask {
-        match self.needs_creation.is_empty() {
+    pub fn may_change(&self, block: Block, mask: Mask) -> Mask {
+        match self.needs_creation.is_empty() && self.behind.is_none() {
             true => mask,
-            false => block.filter(mask, |slot| !self.needs_creation.contains_key(slot)),
+            false => block.filter(mask, |slot| {
+                !self.needs_creation.contains_key(slot) && !self.has_parts_behind(*slot)
+            }),
         }
     }
 
-    /// The guest's rows of an entity, if a change or a creation may build on them.
+    /// The guest's rows of an entity, if a change may build on them.
     #[inline]
     pub fn usable_base(&self, slot: Slot) -> Option<BaseTicks> {
-        (self.baselines.base(slot)).filter(|_| self.same_audiences(slot.block(), slot.bit()) != 0)
+        (self.baselines.base(slot)).filter(|_| self.may_change(slot.block(), slot.bit()) != 0)
     }
 
     /// Has pending entities wait for room in the budget.

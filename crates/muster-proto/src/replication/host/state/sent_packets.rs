@@ -6,7 +6,7 @@ use super::operation::Operation;
 use crate::base::ids::{Slot, TickNumber};
 use crate::base::prefetch::{prefetch, prefetch_at};
 use crate::link::{AckStatus, Sequence};
-use crate::replication::codec::fragment::LargeCreation;
+use crate::replication::codec::fragment::Transfer;
 use crate::world::slot_set::SlotSet;
 
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ pub(crate) struct InFlightPackets {
     open: usize,
     fragmented: SlotSet,
     /// Large creations that have arrived, until `acked_tick` reaches theirs.
-    acked_large: VecDeque<LargeCreation>,
+    acked_large: VecDeque<Transfer>,
     acked_tick: Option<TickNumber>,
     last_tick: TickNumber,
     bytes: u64,
@@ -111,6 +111,11 @@ impl InFlightPackets {
 
     pub(super) fn record_large(&mut self, slot: Slot, bytes: usize) {
         self.fragmented.insert(slot);
+        self.count_bytes(bytes);
+    }
+
+    /// Counts bytes that go in fragments.
+    pub(super) fn count_bytes(&mut self, bytes: usize) {
         self.bytes += bytes as u64;
     }
 
@@ -126,7 +131,7 @@ impl InFlightPackets {
         true
     }
 
-    pub(super) fn report_large(&mut self, creation: LargeCreation) {
+    pub(super) fn report_large(&mut self, creation: Transfer) {
         self.acked_large.push_back(creation);
     }
 
@@ -151,7 +156,7 @@ impl InFlightPackets {
 
     /// The next large creation that has arrived, and whose tick has been acknowledged.
     #[inline]
-    pub(super) fn pop_acked_large_creation(&mut self) -> Option<LargeCreation> {
+    pub(super) fn pop_acked_large_creation(&mut self) -> Option<Transfer> {
         let creation = (self.acked_large).pop_front_if(|it| Some(it.tick) <= self.acked_tick)?;
         self.fragmented.remove(creation.slot);
         Some(creation)
