@@ -162,7 +162,7 @@ fn a_short_damaged_foreign_or_newer_file_says_so() {
     fs::write(&path, &bytes).unwrap();
     assert!(String::from_utf8_lossy(&inspect(&path, "").stderr).contains("damaged"));
     assert_eq!(object(&path, "")["last_tick"], 150);
-    bytes[8] = 2;
+    bytes[8] += 1;
     fs::write(&path, &bytes).unwrap();
     assert!(failure(&path, "").contains("newer version"));
     fs::write(&path, "Dear diary").unwrap();

@@ -186,17 +186,17 @@ fn sets_of_components_8192_at_once() {
 }
 
 #[test]
-fn a_component_of_64_kib() {
+fn a_component_of_16_mib() {
     let mut table = Table::new();
     let [host, guest] = table.gather(|settings| settings);
-    // Its length takes four bytes.
-    let label = |bytes: usize| Label("x".repeat(bytes - 4));
-    let id = table.as_host(host).spawn(label(64 << 10)).unwrap();
-    let refusal = table.as_host(host).set(id, label((64 << 10) + 1));
-    let is_named = matches!(refusal, Err(WorldError::ComponentTooLarge(_, 65537)));
+    let label = |bytes: usize| Label("x".repeat(bytes));
+    let id = table.as_host(host).spawn(label(16 << 20)).unwrap();
+    // The limit has 4 KiB more, for the lengths of what is packed.
+    let refusal = table.as_host(host).set(id, label((16 << 20) + 4096));
+    let is_named = matches!(refusal, Err(WorldError::ComponentTooLarge(_, 16_781_313..)));
     assert!(is_named, "{refusal:?}");
     table.until(10.0, |table| table[guest].latest().contains(id));
-    assert!(table[guest].latest().get(id) == Some(label(64 << 10)));
+    assert!(table[guest].latest().get(id) == Some(label(16 << 20)));
 }
 
 #[test]

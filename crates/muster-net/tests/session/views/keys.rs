@@ -7,7 +7,13 @@ use crate::table::{Peer, Table, lossy};
 
 /// Too large for a packet, so its news travels slowly and is overtaken.
 fn bulky() -> Label {
-    Label("x".repeat(3000))
+    noise(3000)
+}
+
+/// Text that compression cannot make small.
+fn noise(len: usize) -> Label {
+    let mut rng = fastrand::Rng::with_seed(len as u64);
+    Label((0..len).map(|_| rng.alphanumeric()).collect())
 }
 
 fn next_tick(table: &mut Table, host: Peer) {
@@ -88,7 +94,7 @@ fn an_heir_that_missed_half_of_a_move_gives_the_key_to_one_entity() {
     table.as_host(host).set_key(slow, 7).unwrap();
     table.run(2.0);
     let mut rules = table.as_host(host);
-    rules.set(slow, Label("y".repeat(60_000))).unwrap();
+    rules.set(slow, noise(60_000)).unwrap();
     rules.set_key(slow, 8).unwrap();
     rules.set_key(quick, 7).unwrap();
     table.run(0.1);

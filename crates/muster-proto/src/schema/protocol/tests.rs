@@ -11,7 +11,7 @@ use crate::world::{World, WorldError};
 struct Crate {
     #[net(range = -100.0..100.0, step = 0.25)]
     mass: f32,
-    #[net(max_len = 100_000)]
+    #[net(max_len = 20_000_000)]
     label: String,
     lock: Option<u8>,
 }
@@ -44,7 +44,7 @@ fn described(mut protocol: Protocol) -> Protocol {
     });
     let fields = [
         ("mass", Type::Scaled(Scale::by_step(range, 0.25))),
-        ("label", Type::Text(100_000)),
+        ("label", Type::Text(20_000_000)),
         ("lock", Type::Option(Box::new(byte))),
     ];
     let ty = Type::Struct(Record::new("Crate", fields));
