@@ -183,3 +183,17 @@ fn sight_without_places_is_refused() {
         Err(WorldError::NoPlaces)
     );
 }
+
+#[test]
+fn a_team_sees_through_the_fog_of_a_saved_world_in_which_nothing_moves() {
+    let mut track = Track::with(placed(), 0, |it| it.teams(2));
+    let player = track.player(HOST);
+    unit(&mut track.host(), Some(player), Body::default(), 10.0);
+    let stranger = unit(&mut track.host(), None, Body::default(), 0.0);
+    track.run(0.3);
+    let save = track[HOST].save().unwrap();
+    track.members.clear();
+    track.add(|it| it.teams(2).world(save.clone()));
+    track.run(0.3);
+    assert_eq!(holders(&track, stranger), [HOST]);
+}

@@ -23,6 +23,8 @@ pub(crate) struct Fog {
     pub in_sight: FxHashMap<Side, SlotSet>,
     /// The tick that this describes.
     pub tick: TickNumber,
+    /// Whether a player has come since, which puts what it already owns on its team's side.
+    pub has_new_player: bool,
 }
 
 impl World {

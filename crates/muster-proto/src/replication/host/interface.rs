@@ -27,6 +27,7 @@ impl HostSync for ReplicationHost {
                     ..Participant::default()
                 };
                 world.players.insert(player, participant);
+                world.fog.has_new_player = true;
                 if is_local && self.local_input.add(player, &world.registry) {
                     self.local_view.set_players(self.local_input.players());
                 }

@@ -69,8 +69,9 @@ impl FogOfWar {
                     .is_some(),
             );
         }
-        let has_changed =
-            !world.tracker.touched.is_empty() || !world.tracker.restructured.is_empty();
+        let has_changed = std::mem::take(&mut world.fog.has_new_player)
+            || !world.tracker.touched.is_empty()
+            || !world.tracker.restructured.is_empty();
         if has_changed && !(self.fogged.is_empty() && world.fog.in_sight.is_empty()) {
             self.look_round(world);
             self.publish(world);
