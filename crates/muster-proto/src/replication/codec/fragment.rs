@@ -20,7 +20,7 @@ pub(crate) const FRAGMENT_BYTES: usize = 1000;
 /// No more transfers are queued while this many bytes are, so that none is stale when it is sent.
 const WINDOW: usize = 256 << 10;
 /// Above the largest entity that the limits allow.
-const MAX_TRANSFER_BYTES: usize = (2 * MAX_COMPONENT_TYPES).saturating_mul(MAX_ROPE_BITS / 8);
+const MAX_TRANSFER_BYTES: u64 = 2 * MAX_COMPONENT_TYPES as u64 * (MAX_ROPE_BITS / 8) as u64;
 
 /// Names what is sent in fragments.
 #[derive(Clone, Copy, Debug)]
@@ -103,7 +103,7 @@ impl Reassembler {
         loop {
             let fragment = link.next_message()?;
             let (&last, bytes) = fragment.split_first().unwrap_or((&1, &[]));
-            if self.0.len() + bytes.len() <= MAX_TRANSFER_BYTES {
+            if (self.0.len() + bytes.len()) as u64 <= MAX_TRANSFER_BYTES {
                 self.0.extend_from_slice(bytes);
             }
             if last != 0 {
