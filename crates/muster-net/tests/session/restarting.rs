@@ -142,6 +142,35 @@ fn a_host_that_restarts_from_an_old_save_joins_the_heir_that_played_on() {
 }
 
 #[test]
+fn a_host_and_its_heir_that_both_crash_and_restart_find_each_other() {
+    let mut table = Table::new();
+    let host = table.host(migrating(known("Ada")));
+    let bob = table.join(host, migrating(known("Bob")));
+    table.run(1.0);
+    let old = save(&table, host);
+    table.crash(host);
+    table.run(30.0);
+    restart(&mut table, bob, migrating(known("Bob")));
+    table.launch(host, migrating(known("Ada")).world(old), Session::host);
+    assert_eq!(table.until_united(12.0, &[host, bob]), bob);
+}
+
+#[test]
+fn players_who_parted_by_a_hand_over_each_go_on_with_their_own_save() {
+    let mut table = Table::new();
+    let host = table.host(migrating(known("Ada")));
+    let bob = table.join(host, migrating(known("Bob")));
+    table.run(1.0);
+    let adas = save(&table, host);
+    table[host].leave();
+    table.run(30.0);
+    restart(&mut table, bob, migrating(known("Bob")));
+    table.launch(host, migrating(known("Ada")).world(adas), Session::host);
+    table.run(30.0);
+    assert!(table[host].is_host() && table[bob].is_host());
+}
+
+#[test]
 fn the_heir_of_a_restarted_host_joins_an_heir_that_it_has_never_met() {
     let mut table = Table::new();
     let host = table.host(migrating(known("Ada")));

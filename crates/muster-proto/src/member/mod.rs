@@ -80,7 +80,7 @@ impl Member {
         };
         let replication = saved.restore(registry, self.replication, now)?;
         let mut snapshot = session.new_snapshot(saved.tick())?;
-        restore_session(&saved, &mut snapshot, session.options(), session.key())?;
+        restore_session(&saved, &mut snapshot, session.options(), session.identity())?;
         session.host(snapshot, replication, true, endpoint)
     }
 
@@ -94,7 +94,7 @@ impl Member {
             ));
         };
         let tick = host.last_tick() + u64::from(host.is_ticking());
-        let stored = store_session(&snapshot, self.session.key(), host.world(), tick);
+        let stored = store_session(&snapshot, self.session.identity(), host.world(), tick);
         SavedWorld::of((host.world(), tick), &snapshot.roster.properties, stored)
             .map_err(|problem| problem.at(None).into())
     }

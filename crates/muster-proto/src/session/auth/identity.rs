@@ -4,6 +4,7 @@ use ed25519_dalek::{Signature, Signer, SigningKey};
 use sha2::{Digest, Sha256};
 
 use super::password::Verifier;
+use super::seal::SealingKey;
 use crate::base::connection::ChannelBinding;
 use crate::base::keys::{ListingSigner, PlayerKey};
 use crate::schema::Replicate;
@@ -74,7 +75,15 @@ impl Identity {
 
     /// A seed that is derived from the secret key, and does not reveal it.
     pub fn transport_seed(&self) -> [u8; 32] {
-        let hash = Sha256::new().chain_update(b"muster transport key 1");
+        self.derive(b"muster transport key 1")
+    }
+
+    pub fn sealing_key(&self) -> SealingKey {
+        SealingKey(self.derive(b"muster sealing key 1"))
+    }
+
+    fn derive(&self, purpose: &[u8]) -> [u8; 32] {
+        let hash = Sha256::new().chain_update(purpose);
         hash.chain_update(self.secret.as_bytes()).finalize().into()
     }
 

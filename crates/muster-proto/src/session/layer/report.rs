@@ -9,6 +9,7 @@ use crate::base::keys::{ListingSigner, PlayerKey};
 use crate::base::time::Time;
 use crate::link::LinkStats;
 use crate::schema::protocol::Registry;
+use crate::session::auth::Identity;
 use crate::session::endpoint::Endpoint;
 use crate::session::error::Error;
 use crate::session::guest::GuestState;
@@ -153,6 +154,10 @@ impl<S: Synchroniser> SessionLayer<S> {
     /// This machine's key.
     pub fn key(&self) -> PlayerKey {
         self.membership.key()
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.connections.identity
     }
 
     /// Signs listings with [`key`](Self::key).

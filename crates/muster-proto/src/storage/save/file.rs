@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! save = "MUSTSAVE" version:u32 crc:u32 deflate(body)                formats 1 and 2 are not compressed
-//! body = bytes(catalog) bytes(session) bytes(continuity) rows        format 1 has no continuity
+//! body = bytes(catalog) bytes(session) bytes(continuity) bytes(absent hosts) rows
+//!                                     continuity came with format 2, and absent hosts with 3
 //! ```
 
 use std::borrow::Cow;
@@ -12,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 
-use super::format::{Continuity, SaveHeader, Seating};
+use super::format::{Continuity, SaveHeader, Seating, StoredSession};
 use crate::base::bits::{BitReader, BitWriter};
 use crate::base::file_error::{FileError, FileProblem};
 use crate::base::ids::{Generation, TickNumber};
@@ -21,6 +22,7 @@ use crate::base::time::Time;
 use crate::replication::{ReplicationConfig, ReplicationHost};
 use crate::schema::protocol::Registry;
 use crate::schema::{CodecError, from_bytes, to_bytes};
+use crate::session::auth::Sealed;
 use crate::storage::catalog::Catalog;
 use crate::storage::entity_table::{BlobCoding, EntityTable, write_snapshot};
 use crate::storage::loader::Loader;
@@ -82,6 +84,7 @@ pub struct SavedWorld {
     /// The number of its tick as the game counts.
     game_tick: TickNumber,
     continuity: Arc<Continuity>,
+    absent_hosts: Option<Arc<Sealed>>,
     path: Option<PathBuf>,
     skipped: Vec<String>,
     dropped_fields: Vec<String>,
@@ -126,7 +129,11 @@ impl SavedWorld {
     pub(crate) fn of(
         (world, tick): (&World, TickNumber),
         properties: &Properties,
-        (seating, continuity): (Seating, Continuity),
+        StoredSession {
+            seating,
+            continuity,
+            absent_hosts,
+        }: StoredSession,
     ) -> Result<Self, FileProblem> {
         let (catalog, described) = Catalog::of(&world.registry)?;
         let session = SaveHeader {
@@ -143,6 +150,7 @@ impl SavedWorld {
         head.prefixed_bytes(&described);
         head.prefixed_bytes(&to_bytes(&session).map_err(limit)?);
         head.prefixed_bytes(&to_bytes(&continuity).map_err(limit)?);
+        head.prefixed_bytes(&to_bytes(&absent_hosts).map_err(limit)?);
         let (entities, file) = (world.snapshot(), OnceLock::new());
         Ok(Self {
             entities_at: head.len(),
@@ -155,6 +163,7 @@ impl SavedWorld {
             catalog: Arc::new(catalog),
             session,
             continuity: Arc::new(continuity),
+            absent_hosts: absent_hosts.map(Arc::new),
             path: None,
             skipped: Vec::new(),
             dropped_fields: Vec::new(),
@@ -173,6 +182,10 @@ impl SavedWorld {
                 1 => Continuity::default(),
                 _ => from_bytes(&bits.prefixed_bytes()?)?,
             };
+            let absent_hosts: Option<Sealed> = match version {
+                1 | 2 => None,
+                _ => from_bytes(&bits.prefixed_bytes()?)?,
+            };
             let (entities_at, tick) = (bits.position(), session.tick);
             let values = EntityTable::read_values(&catalog, bits);
             Ok(Self {
@@ -185,6 +198,7 @@ impl SavedWorld {
                 catalog,
                 session,
                 continuity: Arc::new(continuity),
+                absent_hosts: absent_hosts.map(Arc::new),
                 path: path.map(Path::to_owned),
                 skipped: Vec::new(),
                 dropped_fields: Vec::new(),
@@ -224,6 +238,10 @@ impl SavedWorld {
 
     pub(super) fn continuity(&self) -> &Continuity {
         &self.continuity
+    }
+
+    pub(super) fn absent_hosts(&self) -> Option<&Sealed> {
+        self.absent_hosts.as_deref()
     }
 
     /// Hosting from it will keep out only those whom the new settings and the bans do.

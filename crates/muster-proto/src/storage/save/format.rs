@@ -4,10 +4,12 @@
 use std::collections::BTreeSet;
 
 use crate::base::bits::Malformed;
+use crate::base::connection::{Address, Fingerprint};
 use crate::base::ids::{PlayerId, Team, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::{Phase, Properties};
 use crate::schema::Replicate;
+use crate::session::auth::Sealed;
 use crate::session::roster::{MAX_LOCAL_PLAYERS, MAX_PLAYERS};
 use crate::world::history::MAX_TICK;
 
@@ -95,4 +97,26 @@ pub(crate) struct SavedIdentity {
     pub epoch: u32,
     pub load: u32,
     pub phase: Phase,
+}
+
+/// The former hosts and heirs that were away, and so may have been hosting. From format 3 on a save
+/// holds them sealed, since their addresses are no business of whoever it is passed on to.
+#[derive(Replicate, Clone, Debug, Default)]
+pub(super) struct AbsentHosts(#[net(max_len = 32)] pub Vec<AbsentHost>);
+
+#[derive(Replicate, Clone, Debug)]
+pub(super) struct AbsentHost {
+    pub key: PlayerKey,
+    #[net(max_len = 8)]
+    pub addresses: Vec<Address>,
+    pub fingerprint: Option<Fingerprint>,
+    /// The tick and the play time at which it went away.
+    pub parted: (TickNumber, u64),
+}
+
+/// All that a save holds of its session, apart from the properties.
+pub(crate) struct StoredSession {
+    pub seating: Seating,
+    pub continuity: Continuity,
+    pub absent_hosts: Option<Sealed>,
 }

@@ -1,28 +1,36 @@
 //! Converts between a session as it runs and as a save holds it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::file::SavedWorld;
-use super::format::{Continuity, SavedIdentity, SavedPlayer, SavedSeat, Seating};
+use super::format::{
+    AbsentHost, AbsentHosts, Continuity, SavedIdentity, SavedPlayer, SavedSeat, Seating,
+    StoredSession,
+};
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::{Phase, SessionId};
 use crate::base::text::clean_reason;
-use crate::session::auth::SessionSecret;
+use crate::schema::{from_bytes, to_bytes};
+use crate::session::auth::{Identity, Sealed, SessionSecret};
+use crate::session::endpoint::Endpoint;
 use crate::session::error::Error;
 use crate::session::ids::{Epoch, LoadId};
 use crate::session::options::{SessionOptions, check_reservations};
 use crate::session::roster::{MAX_LOCAL_PLAYERS, PlayerRecord, PlayerState, Role};
 use crate::session::state::{
-    Access, AccessChecks, Attendance, HistoryPoint, PlayTime, Privacy, SessionSnapshot,
+    Access, AccessChecks, Attendance, HistoryPoint, PlayTime, PotentialHost, Privacy,
+    SessionSnapshot,
 };
 use crate::world::World;
 
 /// What a save keeps of a session. `host` is saving `world`, whose last tick is `tick`.
 pub(crate) fn store_session(
     snapshot: &SessionSnapshot,
-    host: PlayerKey,
+    host: &Identity,
     world: &World,
     tick: TickNumber,
-) -> (Seating, Continuity) {
+) -> StoredSession {
     let (migration, config) = (&snapshot.migration, &snapshot.roster.config);
     let record = |id: PlayerId| {
         let players = &snapshot.roster.players;
@@ -44,7 +52,7 @@ pub(crate) fn store_session(
                 name: record.name.clone(),
                 team: record.state.team,
             };
-            let (hosted, players) = (key == host, records.iter().map(player).collect());
+            let (hosted, players) = (key == host.key, records.iter().map(player).collect());
             seats.push(SavedSeat {
                 key,
                 hosted,
@@ -59,7 +67,7 @@ pub(crate) fn store_session(
     let continuity = Continuity {
         identity: Some(SavedIdentity {
             session: config.session.0,
-            host,
+            host: host.key,
             secret: migration.access.secret.0,
             epoch: config.epoch.0,
             load: config.load.0,
@@ -75,17 +83,55 @@ pub(crate) fn store_session(
         unlisted: privacy.unlisted,
     };
     let last_player = migration.last_player;
-    (Seating { last_player, seats }, continuity)
+    StoredSession {
+        seating: Seating { last_player, seats },
+        continuity,
+        absent_hosts: seal_absent_hosts(snapshot, host),
+    }
 }
 
-/// Applies a save to the `snapshot` of a new session, which the member with the key `own` hosts
-/// with these `options`. None of the save's players has a seat yet.
+/// The members that `host` is looking for, in case they host too. `None` if there are none.
+fn seal_absent_hosts(snapshot: &SessionSnapshot, host: &Identity) -> Option<Sealed> {
+    let migration = &snapshot.migration;
+    let present = snapshot.roster.players.iter().filter(|it| !it.state.away);
+    let present: BTreeSet<_> = present.map(|it| it.id).collect();
+    let is_here =
+        |key| key == host.key || migration.players_of(key).any(|id| present.contains(&id));
+    let absent = (migration.potential_hosts.iter()).filter(|(key, _)| !is_here(**key));
+    let absent = absent.map(|(&key, PotentialHost { endpoint, parted })| AbsentHost {
+        key,
+        addresses: endpoint.addresses().to_vec(),
+        fingerprint: endpoint.fingerprint(),
+        parted: (parted.tick, parted.played.millis),
+    });
+    let absent = Some(AbsentHosts(absent.collect())).filter(|it| !it.0.is_empty())?;
+    Some(host.sealing_key().seal(&to_bytes(&absent).ok()?))
+}
+
+/// The inverse, which gives nothing to anyone but the host who saved.
+fn open_absent_hosts(
+    sealed: &Sealed,
+    host: &Identity,
+) -> Option<BTreeMap<PlayerKey, PotentialHost>> {
+    let AbsentHosts(absent) = from_bytes(&host.sealing_key().open(sealed)?).ok()?;
+    let potential_host = |it: AbsentHost| {
+        let (endpoint, (tick, millis)) = (Endpoint::new(it.addresses, it.fingerprint), it.parted);
+        let played = PlayTime { millis };
+        let parted = HistoryPoint { tick, played };
+        (it.key, PotentialHost { endpoint, parted })
+    };
+    Some(absent.into_iter().map(potential_host).collect())
+}
+
+/// Applies a save to the `snapshot` of a new session, which `host` hosts with these
+/// `options`. None of the save's players has a seat yet.
 pub(crate) fn restore_session(
     saved: &SavedWorld,
     snapshot: &mut SessionSnapshot,
     options: &SessionOptions,
-    own: PlayerKey,
+    host: &Identity,
 ) -> Result<(), Error> {
+    let own = host.key;
     let (roster, migration) = (&mut snapshot.roster, &mut snapshot.migration);
     let continuity = saved.continuity();
 
@@ -99,6 +145,10 @@ pub(crate) fn restore_session(
         (config.session, config.load) = (SessionId(identity.session), LoadId(identity.load));
         config.epoch = Epoch(identity.epoch).next();
         migration.access.secret = SessionSecret(identity.secret);
+        let absent = saved
+            .absent_hosts()
+            .and_then(|it| open_absent_hosts(it, host));
+        migration.potential_hosts = absent.unwrap_or_default();
         // A player who hosts gathers the others in the lobby again. A server just goes on.
         if options.player.names.is_empty() && identity.phase != Phase::Lobby {
             roster.phase = identity.phase;
