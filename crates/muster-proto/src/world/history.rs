@@ -411,6 +411,21 @@ impl History {
         self.restamp(Stamp(self.stamp(0).0 | 2));
     }
 
+    /// Frees the blobs of the rows before the one that was current at `keep`. Those rows stay for
+    /// their lanes, and share its blobs.
+    pub fn release_blobs(&mut self, keep: TickNumber) {
+        let Some(kept) = self.age_at(keep) else {
+            return;
+        };
+        for age in kept + 1..self.len() {
+            let (from, to) = (self.index(age - 1), self.index(age));
+            let is_alike = self.stamp(age).archetype() == self.stamp(age - 1).archetype();
+            if let Some(blobs) = self.blobs.as_mut().filter(|_| is_alike) {
+                blobs[to] = blobs[from].clone();
+            }
+        }
+    }
+
     /// Replaces the newest row's blobs.
     pub fn set_blobs(&mut self, new: Blobs) {
         let (row, capacity) = (self.index(0), self.capacity.into());
@@ -502,6 +517,22 @@ mod tests {
             [None, Some(1), Some(2), Some(2), Some(3), Some(3), Some(6)]
         );
         assert_eq!(history.get(0).unwrap().lanes, [6, 4, 5]);
+    }
+
+    #[test]
+    fn frees_the_blobs_that_nothing_will_read() {
+        let mut history = History::default();
+        let versions = [10, 20, 30].map(|tick| {
+            let blobs = std::sync::Arc::<[Blob]>::from([Blob::default()]);
+            let stamp = Stamp::new(TickNumber(tick), ArchetypeId(1));
+            history.put(stamp, &[], Some(blobs.clone()), TickNumber(0));
+            std::sync::Arc::downgrade(&blobs)
+        });
+        history.release_blobs(TickNumber(25));
+        assert_eq!(
+            versions.map(|it| it.strong_count() > 0),
+            [false, true, true]
+        );
     }
 
     #[test]

@@ -49,6 +49,8 @@ pub(super) struct Replica {
     reparented: VecDeque<(TickNumber, EntityId)>,
     /// The components that each entity's newest row says are on their way beside it.
     behind: FxHashMap<EntityId, SmallVec<[ComponentId; 2]>>,
+    /// The entities that have got a row with blobs, until those of the rows before it can be freed.
+    superseded: VecDeque<(TickNumber, EntityId)>,
     /// Scratch.
     subtree: Vec<EntityId>,
 }
@@ -69,6 +71,7 @@ impl Replica {
             stale: SlotSet::default(),
             reparented: VecDeque::new(),
             behind: FxHashMap::default(),
+            superseded: VecDeque::new(),
             subtree: Vec::new(),
         }
     }
@@ -156,6 +159,9 @@ impl Replica {
                 let new = entry.history.pending_row(&blobs);
                 let set = ChangedSet::between(&self.world.archetypes, old, new);
                 self.log.changed(entry.id, set);
+            }
+            if changed.has_blobs {
+                self.superseded.push_back((tick, entry.id));
             }
             entry.history.commit(changed.replaces, blobs);
         }
@@ -343,6 +349,9 @@ impl Replica {
             let archetype = &self.world.archetypes[new.archetype()];
             (self.world.holders).note(position, archetype, history.len() == 0);
             history.put(new.stamp, new.lanes, new.blobs.clone(), keep);
+            if archetype.blobs > 0 && history.len() > 1 {
+                self.superseded.push_back((tick, id));
+            }
         }
     }
 
@@ -412,6 +421,12 @@ impl Replica {
                 self.purge(id);
             }
         }
+        let keep = self.oldest_kept();
+        while let Some((_, id)) = self.superseded.pop_front_if(|(tick, _)| *tick <= keep) {
+            if let Some(entry) = self.world.store.get_mut(id) {
+                entry.history.release_blobs(keep);
+            }
+        }
     }
 
     /// Starts an heir's new stream, which sends only what differs from the world that is held.
@@ -433,6 +448,7 @@ impl Replica {
         self.release_until(TickNumber(u64::MAX));
         self.reparented.clear();
         self.behind.clear();
+        self.superseded.clear();
         self.stirred = None;
         (self.progress, self.in_use) = (StreamProgress::default(), zero);
         let (archetypes, registry) = (&mut self.world.archetypes, &self.world.registry);
