@@ -13,14 +13,12 @@ use super::header::StreamId;
 use crate::base::ids::{Slot, TickNumber};
 use crate::base::rope::MAX_ROPE_BITS;
 use crate::link::MessageId;
-use crate::schema::protocol::{ComponentId, MAX_COMPONENT_TYPES};
+use crate::schema::protocol::{Component, ComponentId, Registry};
 use crate::session::links::SyncLink;
 
 pub(crate) const FRAGMENT_BYTES: usize = 1000;
 /// No more transfers are queued while this many bytes are, so that none is stale when it is sent.
 const WINDOW: usize = 256 << 10;
-/// Above the largest entity that the limits allow.
-const MAX_TRANSFER_BYTES: u64 = 2 * MAX_COMPONENT_TYPES as u64 * (MAX_ROPE_BITS / 8) as u64;
 
 /// Names what is sent in fragments.
 #[derive(Clone, Copy, Debug)]
@@ -92,23 +90,59 @@ impl Fragmenter {
     }
 }
 
-/// The guest's end. It holds the start of the next transfer.
-#[derive(Debug, Default)]
-pub(crate) struct Reassembler(Vec<u8>);
+/// The guest's end.
+#[derive(Debug)]
+pub(crate) struct Reassembler {
+    /// The start of the next transfer, or `None` while one that is too long is being skipped.
+    joined: Option<Vec<u8>>,
+    max_bytes: usize,
+}
 
 impl Reassembler {
-    /// The next transfer whose fragments have all arrived.
+    pub fn new(registry: &Registry) -> Self {
+        // Twice what a blob or a lane can take, which leaves room for all that frames them.
+        let most = |it: &Component| {
+            let blob = usize::from(it.layout.has_blob) * 2 * (MAX_ROPE_BITS / 8);
+            blob + 16 * (it.smooth.lanes.max(it.exact.lanes) + 1)
+        };
+        let sizes = registry.components.iter().map(most);
+        Self {
+            joined: Some(Vec::new()),
+            max_bytes: sizes.fold(FRAGMENT_BYTES, usize::saturating_add),
+        }
+    }
+
+    /// The next transfer whose fragments have all arrived. One that is larger than any entity of
+    /// the protocol can be is skipped.
     #[inline]
     pub fn next(&mut self, link: &mut SyncLink) -> Option<Vec<u8>> {
         loop {
-            let fragment = link.next_message()?;
-            let (&last, bytes) = fragment.split_first().unwrap_or((&1, &[]));
-            if (self.0.len() + bytes.len()) as u64 <= MAX_TRANSFER_BYTES {
-                self.0.extend_from_slice(bytes);
-            }
-            if last != 0 {
-                return Some(std::mem::take(&mut self.0));
+            if let Some(transfer) = self.add(&link.next_message()?) {
+                return Some(transfer);
             }
         }
+    }
+
+    fn add(&mut self, fragment: &[u8]) -> Option<Vec<u8>> {
+        let (&last, bytes) = fragment.split_first().unwrap_or((&1, &[]));
+        (self.joined).take_if(|joined| joined.len() + bytes.len() > self.max_bytes);
+        (self.joined.iter_mut()).for_each(|joined| joined.extend_from_slice(bytes));
+        (last != 0).then(|| self.joined.replace(Vec::new()))?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transfer_past_the_limit_is_skipped_whole_and_the_next_arrives() {
+        let mut guest = Reassembler {
+            joined: Some(Vec::new()),
+            max_bytes: 3,
+        };
+        let fragments: [&[u8]; 5] = [&[0, 1, 2], &[0, 3, 4], &[1, 5], &[0, 6, 7], &[1, 8]];
+        let joined = Vec::from_iter(fragments.into_iter().filter_map(|it| guest.add(it)));
+        assert_eq!(joined, [[6, 7, 8]]);
     }
 }

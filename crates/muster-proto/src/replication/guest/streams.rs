@@ -29,12 +29,12 @@ pub(super) struct GuestStreams {
 impl GuestStreams {
     pub fn new(view: Replica) -> Self {
         Self {
+            reassembler: Reassembler::new(&view.world().registry),
             view,
             heir: None,
             heir_stream: StreamId::VIEW,
             heir_tick: None,
             digest: None,
-            reassembler: Reassembler::default(),
             decoded: DecodedPacket::default(),
         }
     }
@@ -58,7 +58,7 @@ impl GuestStreams {
         self.view.restart(is_same_history);
         (self.heir_stream, self.digest) = (StreamId::VIEW, None);
         self.heir_tick = self.heir_tick.filter(|_| is_same_history);
-        self.reassembler = Reassembler::default();
+        self.reassembler = Reassembler::new(&self.view.world().registry);
     }
 
     /// Has the heir's replica forget archetypes that no row uses.
