@@ -13,8 +13,8 @@ const MAX_AGE: u64 = 64;
 /// A slip counts in this fraction of a tick, and is at most one tick.
 const QUARTERS: i64 = 4;
 
-/// How much more or less time a body has moved for than its ticks account for: from -4 to 4
-/// quarters of a tick, and never zero.
+/// How much more or less time a body has moved for than its ticks account for: from -3 to 4
+/// quarters of a tick.
 ///
 /// That happens when the physics has a time step of its own. One slip explains the error of every
 /// axis, and of the rotation too.
@@ -23,13 +23,15 @@ pub(super) struct TimeSlip(i64);
 
 impl TimeSlip {
     pub const BITS: u32 = 3;
+    pub const NONE: Self = Self(0);
+    const LEAST: i64 = 1 - QUARTERS;
 
     pub fn to_bits(self) -> u64 {
-        (self.0 + QUARTERS - i64::from(self.0 > 0)) as u64
+        (self.0 - Self::LEAST) as u64
     }
 
     pub fn from_bits(bits: u64) -> Self {
-        Self(bits as i64 - QUARTERS + i64::from(bits as i64 >= QUARTERS))
+        Self(bits as i64 + Self::LEAST)
     }
 }
 
@@ -186,7 +188,7 @@ impl<'a> BaseRows<'a> {
         new: &[i32],
     ) -> Option<TimeSlip> {
         let slip = lateness::<N>(self.base, new, at, rate, self.age);
-        (slip != 0).then_some(TimeSlip(slip))
+        (slip != 0).then_some(TimeSlip(slip.max(TimeSlip::LEAST)))
     }
 
     /// The expected lanes of a field after a slip, and the ratio for the fields that follow it.

@@ -61,26 +61,37 @@ pub(super) fn write_rotation(
     out: &mut BitWriter,
 ) {
     if actual[0] != expected[0] {
-        table.write_marker(out);
-        SmallestThree::AXIS.write(actual[0], out);
+        write_largest(actual[0], table, out);
         expected = with_largest(turn, expected, actual[0]);
     }
     table.write::<3>(minus(lanes(&actual, 1), lanes(&expected, 1)), out);
 }
 
+/// Writes the marker that names a rotation's largest element.
+#[inline(always)]
+pub(super) fn write_largest(axis: i32, table: &CodeTable, out: &mut BitWriter) {
+    table.write_marker(out);
+    SmallestThree::AXIS.write(axis, out);
+}
+
+/// `None` after a marker that names the element which is the largest already.
 #[inline(always)]
 pub(super) fn read_rotation(
     turn: SmallestThree,
     mut expected: [i32; 4],
     table: &CodeTable,
     bits: &mut BitReader<'_>,
-) -> [i32; 4] {
-    let residual = table.read(bits).unwrap_or_else(|| {
-        expected = with_largest(turn, expected, bits.bits(2) as i32);
-        bits.aside(|bits| read_again(table, bits))
-    });
+) -> Option<[i32; 4]> {
+    let residual = match table.read(bits) {
+        Some(residual) => residual,
+        None => {
+            let axis = Some(bits.bits(2) as i32).filter(|&axis| axis != expected[0])?;
+            expected = with_largest(turn, expected, axis);
+            bits.aside(|bits| read_again(table, bits))
+        }
+    };
     let [a, b, c] = resolve(turn.span(), lanes(&expected, 1), residual, bits);
-    [expected[0], a, b, c]
+    Some([expected[0], a, b, c])
 }
 
 #[cold]

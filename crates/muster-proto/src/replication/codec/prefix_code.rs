@@ -14,7 +14,7 @@ const WIDEST: usize = 12;
 /// The fraction bits of a symbol's weight.
 const FRACTION: u32 = 20;
 const ESCAPE_WEIGHT: u64 = 2;
-pub(super) const DISTRIBUTIONS: usize = 9;
+pub(super) const DISTRIBUTIONS: usize = 10;
 
 /// How large a residual is likely to be. It picks the code, and both sides work it out alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,8 @@ pub(super) enum Distribution {
     SteadyRate,
     /// The same, when the rate was not.
     ChangedRate,
+    /// For what is left of such a field after a time slip.
+    Slipped,
     /// For a new curve's start, against the old curve.
     CurveStart,
     /// For a new curve's rate, against the old curve.
@@ -56,6 +58,7 @@ const WEIGHTS: [([u64; WIDEST + 1], u64); DISTRIBUTIONS] = [
     ([8, 20, 20, 30, 60, 130, 200, 220, 150, 70, 40, 20, 10], 70),
     ([270, 400, 40, 40, 24, 8, 4, 2, 1, 1, 1, 1, 1], 260),
     ([50, 100, 80, 110, 90, 40, 16, 8, 4, 2, 1, 1, 1], 500),
+    ([380, 550, 40, 14, 5, 2, 1, 1, 1, 1, 1, 1, 1], 1),
     ([4, 4, 80, 520, 140, 80, 60, 60, 50, 12, 8, 2, 1], 24),
     ([24, 24, 100, 170, 100, 230, 60, 40, 60, 50, 50, 70, 12], 1),
     ([500, 4, 6, 12, 22, 36, 66, 130, 160, 60, 20, 14, 8], 1),
@@ -77,7 +80,8 @@ pub(super) enum Symbol {
     Widths([u32; 3]),
     /// The widths have no code of their own, and follow as plain bits.
     Escape,
-    /// Extra data precedes the residual: a time slip, or a rotation's new largest element.
+    /// Extra data precedes the residual: a time slip, or a rotation's new largest element. One
+    /// that says nothing new wakes a change.
     Marker,
 }
 

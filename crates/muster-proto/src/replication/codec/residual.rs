@@ -268,6 +268,7 @@ mod tests {
             Wide,
             SteadyRate,
             ChangedRate,
+            Slipped,
             CurveStart,
             CurveRate,
             CurveCoefficients,

@@ -1,13 +1,19 @@
 //! Names the entities of a packet's section, each by its slot's distance from the one before.
+//!
+//! Where most follow each other, they are named in *streaks*: a gap, and how many more follow.
 
 use std::ops::Range;
 
-use crate::base::bits::{BitReader, BitWriter, MAX_BITS, low_mask, width};
+use crate::base::bits::{BitReader, BitWriter, low_mask, width};
 use crate::base::ids::Slot;
 use crate::world::MAX_ENTITIES;
+use crate::world::slot_set::{Block, Mask};
 
 /// The highest order of the Exp-Golomb code for gaps. The order is how many low bits go unencoded.
 pub(crate) const MAX_GAP_ORDER: u32 = 16;
+
+/// From this mean length on, streaks take no more bits than a gap of one bit for each slot.
+pub(crate) const MIN_STREAK: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SlotCursor {
@@ -64,18 +70,35 @@ impl SlotCursor {
         self.move_to(u64::from(self.next) + gap, bits)
     }
 
-    /// Reads up to `most` gaps of zero, where those are one bit each, and gives their slots.
+    /// Writes the streaks that ascending `blocks` of slots make.
+    #[inline]
+    pub fn write_streaks(blocks: impl Iterator<Item = (Block, Mask)>, out: &mut BitWriter) {
+        let (mut open, mut written_to) = (0..0, 0);
+        let mut close = |streak: Range<u32>| {
+            if !streak.is_empty() {
+                out.number((streak.start - written_to).into());
+                out.number(streak.len() as u64 - 1);
+                written_to = streak.end;
+            }
+        };
+        for (block, mut mask) in blocks {
+            while let Some(first) = block.slots(mask).next() {
+                let len = (mask >> mask.trailing_zeros()).trailing_ones();
+                if first.0 != open.end {
+                    close(std::mem::replace(&mut open, first.0..first.0));
+                }
+                open.end += len;
+                mask &= mask.wrapping_add(first.bit());
+            }
+        }
+        close(open);
+    }
+
+    /// Reads the length of the streak that the last gap began, and gives the rest of its slots,
+    /// which may be up to `most`.
     #[inline(always)]
-    pub fn read_neighbours(
-        &mut self,
-        order: u32,
-        most: usize,
-        bits: &mut BitReader<'_>,
-    ) -> Range<u32> {
-        let limit = if order == 0 { MAX_BITS as usize } else { 0 };
-        let most = most.min(limit) as u32;
-        let count = bits.peek().trailing_ones().min(most);
-        bits.skip(count as usize);
+    pub fn read_streak(&mut self, most: usize, bits: &mut BitReader<'_>) -> Range<u32> {
+        let count = bits.number_up_to(most as u64) as u32;
         self.next += count;
         self.next - count..self.next
     }

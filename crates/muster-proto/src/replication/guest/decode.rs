@@ -9,7 +9,7 @@ use crate::replication::codec::codebook::Codebook;
 use crate::replication::codec::creation::{CreationReader, DecodedCreation};
 use crate::replication::codec::extrapolate::BaseRows;
 use crate::replication::codec::header::StateHeader;
-use crate::replication::codec::slots::{MAX_GAP_ORDER, SlotCursor};
+use crate::replication::codec::slots::{MAX_GAP_ORDER, MIN_STREAK, SlotCursor};
 use crate::world::World;
 use crate::world::blob::Blobs;
 use crate::world::store::{Store, StoreEntry};
@@ -132,13 +132,19 @@ impl DecodedPacket {
             _ => bits.number_up_to(MAX_GAP_ORDER.into()) as u32,
         };
         let (mut cursor, count) = (SlotCursor::default(), count as usize);
+        let has_streaks = order == 0 && count >= MIN_STREAK && bits.bit();
         while self.changes.len() < count {
             let slot = cursor.read_gap(order, &mut bits);
             let mut position = store.position(slot).ok_or(NOT_HELD)?;
             prefetch_at(&store.entries, position);
             self.changes.push(StagedChange::at(position));
-            let neighbours = cursor.read_neighbours(order, count - self.changes.len(), &mut bits);
-            for slot in neighbours.map(Slot) {
+            if !has_streaks {
+                continue;
+            }
+            for slot in cursor
+                .read_streak(count - self.changes.len(), &mut bits)
+                .map(Slot)
+            {
                 // Entities often lie in the order in which they are sent.
                 let is_next = |entry: &StoreEntry| entry.id.slot == slot && entry.history.len() > 0;
                 position = match store.entries.get(position + 1).is_some_and(is_next) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::encode_cache::{EncodeCache, EncodingId, NONE, widen};
 use crate::base::bits::BitWriter;
 use crate::base::ids::Slot;
-use crate::replication::codec::slots::SlotCursor;
+use crate::replication::codec::slots::{MIN_STREAK, SlotCursor};
 use crate::replication::host::context::SendContext;
 use crate::replication::host::state::BaselineGroup;
 use crate::schema::protocol::AudienceMask;
@@ -267,6 +267,20 @@ impl ChangeRuns {
         })
     }
 
+    #[inline]
+    fn write_gaps(&self, ranges: &[ChangeRange], gap_order: u32, out: &mut BitWriter) {
+        let mut cursor = SlotCursor::default();
+        for range in ranges {
+            let [first, last] = self.ends(range);
+            cursor.write_gap(first.slot, gap_order, out);
+            cursor = SlotCursor::after(last.slot);
+            if range.changes.len() > 1 {
+                let gaps = widen(&(first.gap_end..last.gap_end));
+                out.copy(self.gap_bits.as_padded(), gaps);
+            }
+        }
+    }
+
     /// Writes a packet's section of `count` changes, and counts them as sent.
     #[inline]
     pub fn write(
@@ -281,15 +295,16 @@ impl ChangeRuns {
         if count > 0 {
             out.number(gap_order.into());
         }
-        let mut cursor = SlotCursor::default();
-        for range in ranges {
-            let [first, last] = self.ends(range);
-            cursor.write_gap(first.slot, gap_order, out);
-            cursor = SlotCursor::after(last.slot);
-            if range.changes.len() > 1 {
-                let gaps = widen(&(first.gap_end..last.gap_end));
-                out.copy(self.gap_bits.as_padded(), gaps);
-            }
+        let may_streak = gap_order == 0 && count >= MIN_STREAK;
+        let streaks = |range: &ChangeRange| (range.mask & !(range.mask << 1)).count_ones() as usize;
+        let has_streaks =
+            may_streak && ranges.iter().map(streaks).sum::<usize>() * MIN_STREAK <= count;
+        if may_streak {
+            out.bit(has_streaks);
+        }
+        match has_streaks {
+            true => SlotCursor::write_streaks(ranges.iter().map(|it| (it.block, it.mask)), out),
+            false => self.write_gaps(ranges, gap_order, out),
         }
         for range in ranges {
             let [first, last] = self.ends(range);
