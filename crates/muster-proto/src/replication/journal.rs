@@ -209,7 +209,9 @@ impl Journals {
         let Some(Journal { edits, .. }) = self.all.get(&key).filter(is_usable) else {
             return whole;
         };
-        let lacked = edits.range(edits.partition_point(|it| it.tick <= held)..);
+        // Counting from the end touches only the edits that are about to be read anyway.
+        let count = edits.iter().rev().take_while(|it| it.tick > held).count();
+        let lacked = edits.range(edits.len() - count..);
         let Some(last) = lacked.clone().next_back() else {
             return BlobForm::Held;
         };

@@ -1,6 +1,6 @@
 //! A long string of bits that is cheap to edit, and the differences between two of them.
 //!
-//! A [`Rope`] is a list of pages that never change. An edit makes a new rope that shares all other
+//! A [`Rope`] is a list of pages that never change once shared. An edit makes a new rope that shares all other
 //! pages with the old, so many versions take little more memory than one, and comparing two skips
 //! what they share. Ropes know nothing of the types that are packed in them.
 
@@ -121,6 +121,22 @@ impl Rope {
         for Placed { start, page } in self.pages_of(&range) {
             let end = (range.end - start).min(page.len());
             out.copy(page.bytes(), range.start.saturating_sub(*start)..end);
+        }
+    }
+
+    /// Replaces a `range` of its bits with the next ones of `source`. Shared pages are copied first.
+    fn overwrite(&mut self, range: &Range<usize>, source: &mut BitReader<'_>) {
+        let pages = match &mut self.0 {
+            Pages::One(only) => std::slice::from_mut(only),
+            Pages::Many(all) => Arc::make_mut(all),
+        };
+        let first = pages.partition_point(|it| it.range().end <= range.start);
+        for Placed { start, page } in pages[first..]
+            .iter_mut()
+            .take_while(|it| it.start < range.end)
+        {
+            let part = range.start.saturating_sub(*start)..page.len().min(range.end - *start);
+            Arc::make_mut(page).overwrite(part, source);
         }
     }
 

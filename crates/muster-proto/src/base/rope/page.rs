@@ -4,6 +4,7 @@
 //! page = number(bits) (bits | 0 bits | 1 bytes(deflated))        the flag only from 512 bytes on
 //! ```
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use miniz_oxide::deflate::compress_to_vec;
@@ -18,7 +19,7 @@ pub(super) const MIN_PAGE_BITS: usize = MAX_PAGE_BITS / 8;
 pub(super) const MIN_DEFLATED_BITS: usize = 8 * 512;
 const DEFLATE_LEVEL: u8 = 2;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Page {
     /// Padded with zeros.
     bytes: Box<[u8]>,
@@ -56,6 +57,18 @@ impl Page {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// Replaces a `range` of its bits with the next ones of `source`.
+    pub fn overwrite(&mut self, range: Range<usize>, source: &mut BitReader<'_>) {
+        self.deflated.take();
+        let mut at = range.start;
+        while at < range.end {
+            let count = (8 - at % 8).min(range.end - at) as u32;
+            let (byte, mask) = (&mut self.bytes[at / 8], low_mask(count) << (at % 8));
+            *byte = *byte & !mask as u8 | (source.bits(count) << (at % 8)) as u8;
+            at += count as usize;
+        }
     }
 
     fn deflated(&self) -> Option<&[u8]> {

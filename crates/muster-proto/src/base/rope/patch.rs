@@ -134,6 +134,18 @@ impl Patch {
 
     /// The rope after the patch, unless the patch reaches past its end or makes it too long.
     pub fn apply(&self, old: &Rope) -> Option<Rope> {
+        let stays = |(range, inserted): &(Range<usize>, usize)| {
+            range.len() == *inserted && range.end <= old.len()
+        };
+        // Most edits move nothing, and then each page that they touch is copied only once.
+        if self.inserted.len() < MIN_DEFLATED_BITS && self.splices.iter().all(stays) {
+            let (mut new, inserted) = (old.clone(), self.inserted.bytes());
+            let source = &mut BitReader::new(&inserted);
+            self.splices
+                .iter()
+                .for_each(|(range, _)| new.overwrite(range, source));
+            return Some(new);
+        }
         let (mut builder, mut kept, mut taken) = (RopeBuilder::default(), 0, 0);
         for (range, inserted) in &self.splices {
             builder.extend(old, kept..range.start);
