@@ -7,6 +7,9 @@ use std::f64::consts::{SQRT_2, TAU};
 
 use super::quantise::{Span, round_small};
 
+/// A turn is short if no lane moves by more than one such part of its greatest value, which is 5°.
+const SHORT_TURNS: u32 = 16;
+
 /// How a rotation is quantised. Its four lanes are the index of its largest element, which is
 /// made positive, and then the other three in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,13 +84,26 @@ impl SmallestThree {
     /// The elements of the rotation `share` of the way between those of two sets of lanes.
     #[inline(always)]
     pub(crate) fn between(self, from: [i32; 4], to: [i32; 4], share: f64) -> [f32; 4] {
-        let narrow = |rotation: Quaternion| rotation.0.map(|element| element as f32);
-        if from[0] != to[0] {
-            return narrow(self.value(from).toward(self.value(to), share));
+        let steps: [i32; 3] = from_fn(|i| to[i + 1].wrapping_sub(from[i + 1]));
+        let furthest = steps
+            .into_iter()
+            .fold(0, |most, it| it.unsigned_abs().max(most));
+        if from[0] != to[0] || furthest > self.span().max as u32 / SHORT_TURNS || share > 1.0 {
+            return self.along_arc(from, to, share);
         }
-        // Blending does not depend on the order of the elements, so they are sorted out only once.
-        let blended = self.largest_last(from).toward(self.largest_last(to), share);
-        in_place(from[0], narrow(blended))
+        // Over a short turn a straight line between the lanes is as good, and needs one root, not three.
+        let (share, step) = (share as f32, (1.0 / self.unit()) as f32);
+        let [a, b, c] = from_fn(|i| (from[i + 1] as f32 + steps[i] as f32 * share) * step);
+        in_place(
+            from[0],
+            [a, b, c, (1.0 - a * a - b * b - c * c).max(0.0).sqrt()],
+        )
+    }
+
+    #[inline(never)]
+    fn along_arc(self, from: [i32; 4], to: [i32; 4], share: f64) -> [f32; 4] {
+        let blended = self.value(from).toward(self.value(to), share);
+        blended.0.map(|element| element as f32)
     }
 
     /// The three elements that the lanes hold, and then the one that they leave out.
@@ -203,6 +219,27 @@ fn sin_cos(angle: f64) -> (f64, f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_short_turn_keeps_to_its_arc() {
+        let (turn, mut rng) = (SmallestThree::new(10), fastrand::Rng::with_seed(1));
+        for _ in 0..20_000 {
+            let from = turn
+                .lanes(Quaternion(from_fn(|_| rng.f64() - 0.5)))
+                .unwrap();
+            let to = from_fn(|i| from[i] + if i > 0 { rng.i32(-31..=31) } else { 0 });
+            let share = rng.f64();
+            let (line, arc) = (
+                turn.between(from, to, share),
+                turn.along_arc(from, to, share),
+            );
+            let apart = (0..4)
+                .map(|i| (line[i] - arc[i]).powi(2))
+                .sum::<f32>()
+                .sqrt();
+            assert!((2.0 * apart).to_degrees() < 0.6, "{from:?} {to:?} {apart}");
+        }
+    }
 
     #[test]
     fn the_series_matches_the_standard_library() {

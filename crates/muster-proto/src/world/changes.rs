@@ -20,25 +20,30 @@ impl ChangedSet {
         self.0[usize::from(id.0 / 64)] |= 1 << (id.0 % 64);
     }
 
+    #[inline]
     pub(crate) fn set(&mut self, id: ComponentId, has_changed: bool) {
         let (word, bit) = (&mut self.0[usize::from(id.0 / 64)], id.0 % 64);
         *word = *word & !(1 << bit) | u64::from(has_changed) << bit;
     }
 
+    #[inline]
     pub(crate) fn contains(self, id: ComponentId) -> bool {
         self.0[usize::from(id.0 / 64)] >> (id.0 % 64) & 1 == 1
     }
 
+    #[inline]
     pub(crate) fn is_empty(self) -> bool {
-        self == Self::default()
+        self.0.into_iter().fold(0, |all, word| all | word) == 0
     }
 
     /// Whether the entity was attached to another parent, or detached.
+    #[inline]
     pub fn parent_changed(self) -> bool {
         self.contains(ComponentId::PARENT)
     }
 
     /// Whether the entity's owner changed.
+    #[inline]
     pub fn owner_changed(self) -> bool {
         self.contains(ComponentId::OWNER)
     }

@@ -7,7 +7,7 @@
 //! The *anchor* is the tick at which a curve starts. A leading 1 says that it is this tick.
 
 use super::codebook::Codebook;
-use super::extrapolate::{lanes, minus, put};
+use super::extrapolate::{lanes, minus};
 use super::field::{apply_residual, read_anchor, read_rotation, write_anchor, write_rotation};
 use super::prefix_code::Distribution::{self, CurveCoefficients, CurveRate, CurveStart, Near};
 use crate::base::bits::{BitReader, BitWriter};
@@ -89,10 +89,11 @@ impl CurveCodec<'_> {
         self.sample_old(anchor, row);
         let [start, rate_table] = [CurveStart, CurveRate].map(|it| self.codes.table::<N>(it));
         match &curve.path {
-            CurveKind::Spin(turn) => match read_rotation(*turn, lanes(row, at), start, bits) {
-                Some(rotation) => put(row, at, rotation),
-                None => bits.fail(),
-            },
+            CurveKind::Spin(turn) => {
+                if read_rotation(*turn, lanes(row, at), start, (row, at), bits).is_none() {
+                    bits.fail();
+                }
+            }
             CurveKind::Line(scale) => apply_residual::<N>(row, at, scale.span, start, bits),
             CurveKind::Parabola(scale, slope) => {
                 apply_residual::<N>(row, at, scale.span, start, bits);

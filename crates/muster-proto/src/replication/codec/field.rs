@@ -74,29 +74,38 @@ pub(super) fn write_largest(axis: i32, table: &CodeTable, out: &mut BitWriter) {
     SmallestThree::AXIS.write(axis, out);
 }
 
-/// `None` after a marker that names the element which is the largest already.
+/// Reads a rotation into the lanes at `at`. `None` after a marker that names the element which is
+/// the largest already.
 #[inline(always)]
 pub(super) fn read_rotation(
     turn: SmallestThree,
-    mut expected: [i32; 4],
+    expected: [i32; 4],
     table: &CodeTable,
+    (row, at): (&mut [i32], usize),
     bits: &mut BitReader<'_>,
-) -> Option<[i32; 4]> {
-    let residual = match table.read(bits) {
-        Some(residual) => residual,
-        None => {
-            let axis = Some(bits.bits(2) as i32).filter(|&axis| axis != expected[0])?;
-            expected = with_largest(turn, expected, axis);
-            bits.aside(|bits| read_again(table, bits))
-        }
+) -> Option<()> {
+    let [largest, a, b, c] = expected;
+    let Some(residual) = table.read(bits) else {
+        return bits.aside(|bits| read_restated(turn, [largest, a, b, c], table, (row, at), bits));
     };
-    let [a, b, c] = resolve(turn.span(), lanes(&expected, 1), residual, bits);
-    Some([expected[0], a, b, c])
+    let [a, b, c] = resolve(turn.span(), [a, b, c], residual, bits);
+    put(row, at, [largest, a, b, c]);
+    Some(())
 }
 
+/// Reads what follows a rotation's marker.
 #[cold]
-fn read_again(table: &CodeTable, bits: &mut BitReader<'_>) -> Residual<3> {
-    table.read_plain(bits)
+fn read_restated(
+    turn: SmallestThree,
+    expected: [i32; 4],
+    table: &CodeTable,
+    (row, at): (&mut [i32], usize),
+    bits: &mut BitReader<'_>,
+) -> Option<()> {
+    let largest = Some(bits.bits(2) as i32).filter(|&it| it != expected[0])?;
+    put(row, at, with_largest(turn, expected, largest));
+    apply_residual::<3>(row, at + 1, turn.span(), table, bits);
+    Some(())
 }
 
 /// Writes the tick at which a curve starts: zero for zero, and otherwise one more than its age.

@@ -28,15 +28,20 @@ pub(super) struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    /// `None` if the view's prediction hides the entity.
     #[inline(always)]
-    fn of(view: &View<'a>, entry: &'a StoreEntry) -> Option<Self> {
-        let stored = Self {
+    fn stored(view: &View<'a>, entry: &'a StoreEntry) -> Self {
+        Self {
             history: &entry.history,
             time: view.time,
             blending: view.blend,
             is_ahead: false,
-        };
+        }
+    }
+
+    /// `None` if the view's prediction hides the entity.
+    #[inline(always)]
+    fn of(view: &View<'a>, entry: &'a StoreEntry) -> Option<Self> {
+        let stored = Self::stored(view, entry);
         match view.own {
             OwnEntities::None => Some(stored),
             OwnEntities::Predicted(predictions, time) => match predictions.get(entry.id) {
@@ -122,6 +127,55 @@ pub struct EntityView<'a> {
 }
 
 impl<'a> EntityView<'a> {
+    /// Hands `read` the entity, if the view shows it. This is [`of`](Self::of) for loops: the common
+    /// case stays in registers, where copying so large a value through memory would stall.
+    #[inline(always)]
+    pub(super) fn with<R>(
+        view: &View<'a>,
+        entry: &'a StoreEntry,
+        read: impl FnOnce(&Self) -> Option<R>,
+    ) -> Option<R> {
+        match Self::plain(view, entry) {
+            Some(entity) => read(&entity),
+            None => Self::with_any(view, entry, read),
+        }
+    }
+
+    #[inline(never)]
+    fn with_any<R>(
+        view: &View<'a>,
+        entry: &'a StoreEntry,
+        read: impl FnOnce(&Self) -> Option<R>,
+    ) -> Option<R> {
+        read(Self::of(view, entry).as_ref()?)
+    }
+
+    /// An entity that is shown from the host's rows alone, with none missing.
+    #[inline(always)]
+    fn plain(view: &View<'a>, entry: &'a StoreEntry) -> Option<Self> {
+        let (world, history, time) = (view.world, &entry.history, view.time);
+        let is_plain = match view.own {
+            OwnEntities::None => true,
+            OwnEntities::Predicted(predictions, _) => {
+                predictions.get(entry.id).is_none() && !is_hidden_by_prediction(world, entry)
+            }
+            OwnEntities::Present(..) => false,
+        };
+        let age = (is_plain && view.filter.is_none()).then(|| history.age_at(time.tick))??;
+        let row = history.get(age).filter(|row| row.is_live())?;
+        Some(Self {
+            world,
+            row,
+            timeline: Timeline::stored(view, entry),
+            audiences: AudienceMask::ALL,
+            blend: match view.blend {
+                Some(blending) => Blend::plainly_around(world, history, age, time, blending)?,
+                None => None,
+            },
+            fade: (view.fades).and_then(|fades| fades.of(world, entry.id, row)),
+        })
+    }
+
     #[inline(always)]
     pub(super) fn of(view: &View<'a>, entry: &'a StoreEntry) -> Option<Self> {
         let (world, slot, mut timeline) = (view.world, entry.id.slot, Timeline::of(view, entry)?);

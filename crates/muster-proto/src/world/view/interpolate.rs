@@ -59,21 +59,33 @@ impl<'a> Blend<'a> {
         time: FractionalTick,
         blending: Blending,
     ) -> Option<Self> {
+        Self::plainly_around(world, history, age, time, blending)
+            .unwrap_or_else(|| Self::across_gap(world, history, age, time, blending))
+    }
+
+    /// The same if the entity rests or has a row for each send, as nearly all do. Otherwise `None`.
+    #[inline(always)]
+    pub fn plainly_around(
+        world: &World,
+        history: &'a History,
+        age: usize,
+        time: FractionalTick,
+        blending: Blending,
+    ) -> Option<Option<Self>> {
         let (row, next) = (history.get(age)?, history.get(age.wrapping_sub(1)));
         let (step, is_late) = match blending {
             Blending::EveryTick => (1, false),
             Blending::Sent(newest) => (world.registry.send_interval(), row.tick() >= newest),
         };
-        // Nearly every entity either rests, or has a row for each send.
         match next {
-            None if !is_late && !row.stamp.moves_on() => None,
+            None if !is_late && !row.stamp.moves_on() => Some(None),
             Some(next)
                 if next.tick().since(row.tick()) <= step
                     && world.archetypes.is_continuous(row, next) =>
             {
-                Self::toward(row, row.tick(), next, time, Path::Straight)
+                Some(Self::toward(row, row.tick(), next, time, Path::Straight))
             }
-            _ => Self::across_gap(world, history, age, time, blending),
+            _ => None,
         }
     }
 

@@ -26,6 +26,9 @@ use filter::ViewFilter;
 pub(crate) use interpolate::Blending;
 use query::Query;
 
+/// How many entities ahead rows are prefetched.
+const LOOK_AHEAD: usize = 4;
+
 /// How the entities that the viewer predicts are shown, where that differs from the rest.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum OwnEntities<'a> {
@@ -100,6 +103,16 @@ impl<'a> View<'a> {
         self.world.store.get(id).or_else(|| self.overlay()?.get(id))
     }
 
+    /// Starts loading the rows of an entry that will soon be read, on the guess that it has one for
+    /// each tick.
+    #[inline(always)]
+    fn prefetch(&self, entry: Option<&StoreEntry>) {
+        let age = self.world.received.since(self.time.tick) as usize;
+        if let Some(entry) = entry.filter(|_| age > 0) {
+            entry.history.prefetch(age);
+        }
+    }
+
     /// The entities that this view shows and the world's store may lack.
     #[inline]
     fn overlay(&self) -> Option<&'a Store> {
@@ -150,7 +163,16 @@ impl<'a> View<'a> {
     /// One of an entity's components, or a tuple of them.
     #[inline]
     pub fn get<Q: Query>(&self, id: EntityId) -> Option<Q> {
-        Q::fetch(Q::ids(&self.world.registry), &self.entity(id)?)
+        let (ids, entry) = (
+            Q::ids(&self.world.registry),
+            self.entry(id).filter(|_| id != VALUES)?,
+        );
+        EntityView::with(
+            self,
+            entry,
+            #[inline(always)]
+            |entity| Q::fetch(ids, entity),
+        )
     }
 
     /// One of an entity's components, which is named by its id.
@@ -195,8 +217,15 @@ impl<'a> View<'a> {
         std::iter::from_fn(move || {
             loop {
                 let entry = all.next().or_else(|| others.next())?;
-                let entity = EntityView::of(&view, entry).filter(|_| entry.id != VALUES);
-                if let Some(found) = entity.and_then(|entity| Q::fetch(ids, &entity)) {
+                view.prefetch(all.as_slice().get(LOOK_AHEAD));
+                if entry.id != VALUES
+                    && let Some(found) = EntityView::with(
+                        &view,
+                        entry,
+                        #[inline(always)]
+                        |entity| Q::fetch(ids, entity),
+                    )
+                {
                     return Some((entry.id, found));
                 }
             }

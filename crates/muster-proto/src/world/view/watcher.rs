@@ -8,15 +8,16 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::entity::EntityView;
-use super::{Blending, View};
-use crate::base::ids::{EntityId, PlayerId, TickNumber};
+use super::{Blending, LOOK_AHEAD, View};
+use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
 use crate::schema::blend::BlendPlan;
 use crate::schema::protocol::{AudienceMask, ComponentId};
 use crate::world::archetype::ArchetypeId;
 use crate::world::blob::Blobs;
 use crate::world::changes::{Change, ChangedSet};
-use crate::world::history::same_lanes;
+use crate::world::history::{copy_lanes, same_lanes};
 use crate::world::slot_set::SlotSet;
+use crate::world::store::StoreEntry;
 use crate::world::{VALUES, World};
 
 /// The slots that have been stirred since the engine last asked. It is `None` until that first asks,
@@ -36,7 +37,7 @@ struct Drawn {
     was_moving: bool,
 }
 
-#[inline]
+#[inline(always)]
 fn links(view: &View<'_>, entity: &EntityView<'_>) -> (Option<EntityId>, Option<PlayerId>) {
     let (archetypes, row) = (&view.world.archetypes, entity.row);
     (
@@ -59,7 +60,7 @@ impl Drawn {
     }
 
     /// Takes on what is drawn now, and gives the components that may look different.
-    #[inline]
+    #[inline(always)]
     fn update(&mut self, view: &View<'_>, entity: &EntityView<'_>) -> ChangedSet {
         let old = std::mem::replace(&mut self.links, links(view, entity));
         let mut set = self.update_components(view, entity);
@@ -68,7 +69,7 @@ impl Drawn {
         set
     }
 
-    #[inline]
+    #[inline(always)]
     fn update_components(&mut self, view: &View<'_>, entity: &EntityView<'_>) -> ChangedSet {
         let world = view.world;
         let (row, archetype) = (entity.row, &world.archetypes[entity.row.archetype()]);
@@ -105,8 +106,7 @@ impl Drawn {
             }
         }
         if !set.is_empty() {
-            self.lanes
-                .copy_from_slice(&row.lanes[..archetype.plan.lanes]);
+            copy_lanes(&mut self.lanes, &row.lanes[..archetype.plan.lanes]);
             self.blobs.clone_from(row.blobs);
         }
         set
@@ -120,6 +120,31 @@ struct Active {
     drawn: Option<Drawn>,
     /// The newest tick that there was when it was last stirred.
     stirred_at: TickNumber,
+    /// Where it was last found in the store, which spares looking it up in every frame.
+    position: usize,
+}
+
+impl Active {
+    #[inline]
+    fn known_entry<'a>(&self, world: &'a World) -> Option<&'a StoreEntry> {
+        let entry = world.store.entries.get(self.position);
+        entry.filter(|it| it.id == self.id && it.history.len() > 0)
+    }
+
+    #[inline]
+    fn entry<'a>(&mut self, view: &View<'a>) -> Option<&'a StoreEntry> {
+        self.known_entry(view.world).or_else(|| {
+            self.position = view.world.store.position(self.id.slot).unwrap_or_default();
+            view.entry(self.id)
+        })
+    }
+}
+
+/// The last entity that was stirred in a slot, and its place among the active ones at that time.
+#[derive(Clone, Copy, Debug, Default)]
+struct Occupant {
+    id: EntityId,
+    place: u32,
 }
 
 #[derive(Debug, Default)]
@@ -129,56 +154,70 @@ pub(crate) struct ViewWatcher {
     places: FxHashMap<EntityId, usize>,
     /// All else that is on the screen.
     resting: FxHashMap<EntityId, Drawn>,
-    /// By slot, the last entity that was stirred there.
-    occupants: Vec<EntityId>,
+    /// By slot.
+    occupants: Vec<Occupant>,
     changes: Vec<Change>,
 }
 
 impl ViewWatcher {
-    #[inline]
-    fn stir(&mut self, id: EntityId, stirred_at: TickNumber) {
+    /// Gives the entity's place among the active ones.
+    fn stir(&mut self, id: EntityId, stirred_at: TickNumber) -> usize {
         let place = *self.places.entry(id).or_insert_with(|| {
             let drawn = self.resting.remove(&id);
             self.active.push(Active {
                 id,
                 drawn,
                 stirred_at,
+                position: 0,
             });
             self.active.len() - 1
         });
         self.active[place].stirred_at = stirred_at;
+        place
+    }
+
+    #[inline(always)]
+    fn stir_slot(&mut self, world: &World, slot: Slot, stirred_at: TickNumber) {
+        let earlier = self
+            .occupants
+            .get(slot.index())
+            .copied()
+            .unwrap_or_default();
+        match self.active.get_mut(earlier.place as usize) {
+            Some(it)
+                if it.id == earlier.id && it.id.slot == slot && it.known_entry(world).is_some() =>
+            {
+                it.stirred_at = stirred_at
+            }
+            _ => self.stir_new_occupant(world, slot, earlier.id, stirred_at),
+        }
+    }
+
+    fn stir_new_occupant(
+        &mut self,
+        world: &World,
+        slot: Slot,
+        earlier: EntityId,
+        stirred_at: TickNumber,
+    ) {
+        let id = world.store.at(slot).map(|it| it.id).unwrap_or_default();
+        if earlier != id && self.resting.contains_key(&earlier) {
+            self.stir(earlier, stirred_at);
+        }
+        let place = self.stir(id, stirred_at) as u32;
+        let len = self.occupants.len().max(slot.index() + 1);
+        self.occupants.resize(len, Occupant::default());
+        self.occupants[slot.index()] = Occupant { id, place };
     }
 
     /// Takes in what was `stirred` in a world whose newest tick is `newest`.
     fn activate(&mut self, world: &World, stirred: Option<&SlotSet>, newest: TickNumber) {
-        let every_slot = || {
-            world
-                .store
-                .entries
+        let held = world.store.entries.iter().filter(|it| it.history.len() > 0);
+        match stirred {
+            Some(slots) => slots
                 .iter()
-                .filter(|it| it.history.len() > 0)
-                .map(|it| it.id.slot)
-        };
-        let everything = stirred.is_none().then(every_slot).into_iter().flatten();
-        for slot in stirred
-            .into_iter()
-            .flat_map(SlotSet::iter)
-            .chain(everything)
-        {
-            let id = world
-                .store
-                .at(slot)
-                .map(|entry| entry.id)
-                .unwrap_or_default();
-            self.occupants.resize(
-                self.occupants.len().max(slot.index() + 1),
-                EntityId::default(),
-            );
-            let earlier = std::mem::replace(&mut self.occupants[slot.index()], id);
-            if earlier != id && self.resting.contains_key(&earlier) {
-                self.stir(earlier, newest);
-            }
-            self.stir(id, newest);
+                .for_each(|slot| self.stir_slot(world, slot, newest)),
+            None => held.for_each(|it| self.stir_slot(world, it.id.slot, newest)),
         }
         for entry in world
             .overlay
@@ -191,7 +230,7 @@ impl ViewWatcher {
         if stirred.is_none() {
             Vec::from_iter(self.resting.keys().copied())
                 .into_iter()
-                .for_each(|id| self.stir(id, newest));
+                .for_each(|id| _ = self.stir(id, newest));
             for Active {
                 drawn, stirred_at, ..
             } in &mut self.active
@@ -223,38 +262,41 @@ impl ViewWatcher {
             _ => view.time.tick,
         };
         let mut place = 0;
-        while let Some(Active {
-            id,
-            drawn,
-            stirred_at,
-        }) = self.active.get_mut(place)
-        {
-            let (id, entity) = (
-                *id,
-                view.entry(*id)
-                    .and_then(|entry| EntityView::of(&view, entry)),
-            );
-            let set = match (&mut *drawn, &entity) {
-                (Some(drawn), Some(entity)) => drawn.update(&view, entity),
-                (None, None) => ChangedSet::default(),
-                (_, entity) => {
-                    *drawn = entity.as_ref().map(|it| Drawn::of(&view, it));
-                    self.changes.push(match entity {
-                        _ if id == VALUES => Change::Values(ChangedSet::EVERYTHING),
-                        Some(_) => Change::Spawned(id),
-                        None => Change::LeftView(id),
-                    });
-                    ChangedSet::default()
-                }
-            };
-            if !set.is_empty() {
-                self.changes.push(if id == VALUES {
-                    Change::Values(set)
-                } else {
-                    Change::Changed(id, set)
+        while let Some(active) = self.active.get_mut(place) {
+            let (entry, id, drawn) = (active.entry(&view), active.id, &mut active.drawn);
+            view.prefetch(world.store.entries.get(active.position + LOOK_AHEAD));
+            let was_shown = drawn.is_some();
+            let shown = entry.and_then(|entry| {
+                EntityView::with(
+                    &view,
+                    entry,
+                    #[inline(always)]
+                    |entity| {
+                        let set = match drawn {
+                            Some(drawn) => drawn.update(&view, entity),
+                            None => {
+                                *drawn = Some(Drawn::of(&view, entity));
+                                ChangedSet::EVERYTHING
+                            }
+                        };
+                        if !set.is_empty() {
+                            self.changes.push(match id {
+                                VALUES => Change::Values(set),
+                                _ if was_shown => Change::Changed(id, set),
+                                _ => Change::Spawned(id),
+                            });
+                        }
+                        Some(entity.is_carried_on())
+                    },
+                )
+            });
+            if shown.is_none() && drawn.take().is_some() {
+                self.changes.push(match id {
+                    VALUES => Change::Values(ChangedSet::EVERYTHING),
+                    _ => Change::LeftView(id),
                 });
             }
-            if *stirred_at >= settled || entity.is_some_and(|it| it.is_carried_on()) {
+            if active.stirred_at >= settled || shown == Some(true) {
                 place += 1;
                 continue;
             }

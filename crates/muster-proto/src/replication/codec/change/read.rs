@@ -178,8 +178,6 @@ impl<const WOKE: bool> FieldReader<'_, '_, WOKE> {
             None => return Ok(()),
         };
         let table = self.change.codes.table::<3>(expect);
-        let actual = read_rotation(turn, expected, table, self.bits).ok_or(Woke)?;
-        put(self.row, at, actual);
-        Ok(())
+        read_rotation(turn, expected, table, (self.row, at), self.bits).ok_or(Woke)
     }
 }
