@@ -7,11 +7,12 @@ use bevy_app::App;
 use bevy_ecs::component::Mutable;
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
+use bevy_ecs::query::QueryItem;
 use bevy_ecs::system::{SystemChangeTick, SystemParam};
 use muster::{Replicate, View, WorldError};
 
 use super::merge::{Merge, Merged, shared_part};
-use super::redraw::{Redraw, Redraws};
+use super::redraw::Redraws;
 use super::{Copying, Mirror, Pass, Values};
 use crate::link::Link;
 use crate::references::{Inward, Outward, names_entities};
@@ -48,7 +49,6 @@ struct Kind(u8);
 /// as a mesh brings a `Transform`, and that one is not taken away.
 #[derive(Component, Clone, Copy, Default)]
 #[component(clone_behavior = Ignore)]
-#[require(Redraw)]
 pub(super) struct Held([u64; 4]);
 
 impl Held {
@@ -125,8 +125,8 @@ type Possible<C> = (
     &'static mut Held,
     Option<&'static mut C>,
     Has<Simulated>,
-    &'static Redraw,
 );
+type Item<'w, 's, C> = QueryItem<'w, 's, Possible<C>>;
 type Queries<'w, 's, C> = (
     Query<'w, 's, Present<C>, Edited<C>>,
     Query<'w, 's, Possible<C>>,
@@ -191,7 +191,7 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
         let mut all = self.queries.p1();
         self.unrounded.retain(|&entity, _| all.contains(entity));
         for entity in self.removed.read() {
-            if let Ok((_, id, mut held, None, true, _)) = all.get_mut(entity) {
+            if let Ok((_, id, mut held, None, true)) = all.get_mut(entity) {
                 held.replace(kind, false);
                 report(&mut self.errors, entity, rules.remove::<W>(id.0));
             }
@@ -230,21 +230,10 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
         C: Shared<W>,
     {
         let (redraws, drawn_at, now) = (&*self.redraws, *self.drawn_at, self.now.this_run());
-        for (entity, id, mut held, mut component, is_simulated, redraw) in &mut self.queries.p1() {
-            // The game may have overwritten or removed it, or an entity that it names may have come.
-            let mut is_disturbed = || {
-                component.as_mut().map_or(held.has(kind), |it| {
-                    it.last_changed().is_newer_than(drawn_at, now)
-                        || redraws.has_restructured && names_entities(it.bypass_change_detection())
-                })
-            };
-            if is_simulated != simulated
-                || !(simulated || redraws.concerns::<W>(redraw, &view) || is_disturbed())
-            {
-                continue;
-            }
+        let mut all = self.queries.p1();
+        let mut copy = |(entity, id, mut held, component, _): Item<'_, '_, C>| {
             let Some(wire) = view.get::<Option<W>>(id.0) else {
-                continue;
+                return;
             };
             let was_held = held.replace(kind, wire.is_some());
             match (wire, component) {
@@ -270,6 +259,27 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
                 (None, Some(_)) if was_held => _ = self.commands.entity(entity).try_remove::<C>(),
                 (None, _) => {}
             }
+        };
+        all.iter_mut().for_each(|mut item| {
+            let (_, _, held, component, is_simulated) = &mut item;
+            // The game may have overwritten or removed it, or an entity that it names may have come.
+            let mut is_disturbed = || match component {
+                Some(it) => {
+                    it.last_changed().is_newer_than(drawn_at, now)
+                        || redraws.has_restructured && names_entities(it.bypass_change_detection())
+                }
+                None => held.has(kind),
+            };
+            if *is_simulated == simulated && (simulated || is_disturbed()) {
+                copy(item);
+            }
+        });
+        if !simulated {
+            redraws.of::<W>(view).for_each(|entity| {
+                if let Ok(item @ (.., false)) = all.get_mut(entity) {
+                    copy(item);
+                }
+            });
         }
     }
 
@@ -278,7 +288,7 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
     where
         C: Shared<W>,
     {
-        for (_, id, _, component, is_simulated, _) in &mut self.queries.p1() {
+        for (_, id, _, component, is_simulated) in &mut self.queries.p1() {
             if let Some(mut component) = component.filter(|_| is_simulated)
                 && let Some(wire) = view.get::<W>(id.0)
                 && let Merged::Intact(value) = merge.merge(&component, wire, &self.entities)

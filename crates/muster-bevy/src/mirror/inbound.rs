@@ -5,7 +5,7 @@ use muster::{EntityId, PlayerId, Status, View};
 
 use super::Mirror;
 use super::components::Held;
-use super::redraw::Redraws;
+use super::redraw::{self, Redraws};
 use crate::link::Link;
 use crate::{NetEntities, NetId, Owner, Replicated, SessionRole, Simulated};
 
@@ -76,10 +76,13 @@ pub(super) fn load(
         }
     }
     records.iter().for_each(|&(it, _)| relink(world, it));
-    let (mut doomed, redraw) = (Vec::new(), world.resource::<Redraws>().everything());
+    let mut doomed = Vec::new();
     for (entity, _, lives_on) in lost {
         match world.get_entity_mut(entity) {
-            Ok(mut entity) if lives_on => _ = entity.insert(redraw).remove::<Simulated>(),
+            Ok(mut drawn) if lives_on => {
+                drawn.remove::<Simulated>();
+                redraw::everything(world, entity);
+            }
             _ => doomed.push(entity),
         }
     }
@@ -153,8 +156,8 @@ fn admit(world: &mut World, id: EntityId) -> Entity {
 
 fn bind(world: &mut World, entity: Entity, id: EntityId) -> Entity {
     world.resource_mut::<NetEntities>().bind(entity, id);
-    let redraw = world.resource::<Redraws>().everything();
-    world.entity_mut(entity).insert((NetId(id), redraw)).id()
+    redraw::everything(world, entity);
+    world.entity_mut(entity).insert(NetId(id)).id()
 }
 
 /// A parent of this machine's own, which the session knows nothing of, is left alone.

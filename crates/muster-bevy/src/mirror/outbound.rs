@@ -6,7 +6,6 @@ use muster::{EntityId, WorldError};
 use super::Mirror;
 use super::components::{Held, Kinds, Parts, report};
 use super::inbound::Pending;
-use super::redraw::Redraw;
 use crate::link::Link;
 use crate::{NetEntities, NetId, Owner, Replicated, ShareError, Simulated};
 
@@ -66,7 +65,7 @@ pub(super) fn release(world: &mut World) -> Vec<EntityId> {
         if world.resource::<NetEntities>().id(entity).is_none()
             && let Ok(mut entity) = world.get_entity_mut(entity)
         {
-            entity.remove::<(NetId, Simulated, Held, Redraw)>();
+            entity.remove::<(NetId, Simulated, Held)>();
         }
     }
     unmarked.into_iter().map(|(_, id)| id).collect()

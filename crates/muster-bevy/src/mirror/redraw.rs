@@ -1,46 +1,47 @@
 //! Works out what a guest has to draw anew in this frame, so that all else is skipped.
 
+use std::ops::Range;
+
 use bevy_ecs::prelude::*;
 use muster::{Change, ChangedSet, Replicate, Status, View};
 
 use crate::link::Link;
 use crate::{NetEntities, NetId, Owner, SessionRole, Simulated};
 
-/// Counts a guest's drawing passes.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Frame(u64);
-
-/// What of one entity is to be drawn anew.
-#[derive(Component, Clone, Copy, Default)]
-#[component(clone_behavior = Ignore)]
-pub(super) struct Redraw {
-    /// It holds for this frame alone.
-    frame: Frame,
-    /// `None` for all of them.
-    components: Option<ChangedSet>,
-}
-
 #[derive(Resource, Default)]
 pub(super) struct Redraws {
-    frame: Frame,
+    /// The entities that have something new to draw.
+    entities: Vec<Entity>,
+    /// Runs of those, each with the components that are new. `None` stands for all.
+    runs: Vec<(Option<ChangedSet>, Range<usize>)>,
     /// Whether an entity may have come, gone, or got another parent or owner, in either world.
     pub has_restructured: bool,
     was_live: bool,
-    changes: Vec<Change>,
 }
 
 impl Redraws {
-    /// Has the next drawing pass write every component of an entity.
-    pub fn everything(&self) -> Redraw {
-        Redraw {
-            frame: self.frame,
-            components: None,
+    #[inline]
+    fn add(&mut self, entity: Entity, components: Option<ChangedSet>) {
+        let at = self.entities.len();
+        self.entities.push(entity);
+        match self.runs.last_mut() {
+            Some((last, run)) if *last == components => run.end += 1,
+            _ => self.runs.push((components, at..at + 1)),
         }
     }
 
-    #[inline]
-    pub fn concerns<W: Replicate>(&self, redraw: &Redraw, view: &View<'_>) -> bool {
-        redraw.frame == self.frame && redraw.components.is_none_or(|set| view.changed::<W>(set))
+    /// The entities whose `W` is to be drawn anew.
+    pub fn of<W: Replicate>(&self, view: View<'_>) -> impl Iterator<Item = Entity> {
+        let runs = self.runs.iter();
+        let runs = runs.filter(move |(set, _)| set.is_none_or(|set| view.changed::<W>(set)));
+        runs.flat_map(|(_, run)| self.entities[run.clone()].iter().copied())
+    }
+}
+
+/// Has a guest's next drawing pass write every component of an entity.
+pub(super) fn everything(world: &mut World, entity: Entity) {
+    if world.non_send::<Link>().role == SessionRole::Guest {
+        world.resource_mut::<Redraws>().add(entity, None);
     }
 }
 
@@ -60,39 +61,29 @@ pub(super) fn begin(
     mut link: NonSendMut<Link>,
     mut redraws: ResMut<Redraws>,
     entities: Res<NetEntities>,
-    mut marks: Query<&mut Redraw>,
 ) {
     let is_guest = link.role == SessionRole::Guest;
     let Some(session) = link.mirrored().filter(|_| is_guest) else {
         return;
     };
-    let Redraws {
-        frame,
-        has_restructured,
-        was_live,
-        changes,
-    } = &mut *redraws;
-    let is_live = session.status() == Status::Live;
-    *has_restructured |= !(std::mem::replace(was_live, is_live) && is_live);
-    changes.extend(session.view_changes());
-    for change in changes.drain(..) {
+    let (redraws, is_live) = (&mut *redraws, session.status() == Status::Live);
+    redraws.has_restructured |= !(std::mem::replace(&mut redraws.was_live, is_live) && is_live);
+    session.view_changes().for_each(|change| {
         let (id, components) = match change {
             Change::Changed(id, set) => (id, Some(set)),
             Change::Spawned(id) | Change::LeftView(id) => (id, None),
-            _ => continue,
+            _ => return,
         };
-        *has_restructured |=
+        redraws.has_restructured |=
             components.is_none_or(|set| set.parent_changed() || set.owner_changed());
-        if let Some(mut mark) = entities.entity(id).and_then(|it| marks.get_mut(it).ok()) {
-            let components = components.filter(|_| mark.frame != *frame);
-            *mark = Redraw {
-                frame: *frame,
-                components,
-            };
+        if let Some(entity) = entities.entity(id) {
+            redraws.add(entity, components);
         }
-    }
+    });
 }
 
 pub(super) fn end(mut redraws: ResMut<Redraws>) {
-    (redraws.frame.0, redraws.has_restructured) = (redraws.frame.0 + 1, false);
+    redraws.entities.clear();
+    redraws.runs.clear();
+    redraws.has_restructured = false;
 }
