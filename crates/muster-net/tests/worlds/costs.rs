@@ -279,6 +279,23 @@ fn a_walker_stays_fresh_while_its_look_travels_and_the_look_is_never_half_new() 
 }
 
 #[test]
+fn a_large_value_that_was_overtaken_on_its_way_is_never_shown() {
+    let slow = |it: Settings| it.budget(muster::Budget::fixed(50_000));
+    let mut track = Track::with(protocol().component::<Chunk>(), 1, slow);
+    let id = track.host().spawn(Chunk(noise(10))).unwrap();
+    let mut seen = Vec::new();
+    for (len, seconds) in [(10, 1.0), (100_000, 0.3), (20, 0.3), (100_001, 8.0)] {
+        track.host().set(id, Chunk(noise(len))).unwrap();
+        for _ in 0..track.frames_in(seconds) {
+            track.step();
+            seen.extend(track[GUEST].latest().get(id).map(|Chunk(it)| it.len()));
+        }
+    }
+    seen.dedup();
+    assert_eq!(seen, [10, 20, 100_001]);
+}
+
+#[test]
 fn a_log_of_16_mib_reaches_a_late_guest_though_it_grows_in_every_tick() {
     #[derive(Replicate, Clone, PartialEq)]
     struct Log(Vec<String>);

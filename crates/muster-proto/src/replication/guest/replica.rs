@@ -47,8 +47,9 @@ pub(super) struct Replica {
     stale: SlotSet,
     /// In a view, the entities that have got another parent, until that has been drawn.
     reparented: VecDeque<(TickNumber, EntityId)>,
-    /// The components that each entity's newest row says are on their way beside it.
-    behind: FxHashMap<EntityId, SmallVec<[ComponentId; 2]>>,
+    /// The components that each entity's newest row says are on their way beside it, each with the
+    /// tick of the last row that did not say so.
+    behind: FxHashMap<EntityId, SmallVec<[(ComponentId, TickNumber); 2]>>,
     /// The entities that have got a row with blobs, until those of the rows before it can be freed.
     superseded: VecDeque<(TickNumber, EntityId)>,
     /// Scratch.
@@ -228,6 +229,11 @@ impl Replica {
         self.events.retain(|event| *event != Event::Synced);
     }
 
+    fn awaited_since(&self, id: EntityId, component: ComponentId) -> Option<TickNumber> {
+        let awaited = self.behind.get(&id)?.iter().find(|it| it.0 == component);
+        Some(awaited?.1)
+    }
+
     /// Applies a component that came beside its entity, unless a later row has done without it.
     pub fn apply_large_part(
         &mut self,
@@ -237,10 +243,7 @@ impl Replica {
         let Some((id, component, part)) = large_part::read(&self.world, tick, bits)? else {
             return Ok(());
         };
-        let is_awaited = self
-            .behind
-            .get(&id)
-            .is_some_and(|it| it.contains(&component));
+        let awaited_since = self.awaited_since(id, component);
         let World {
             store,
             archetypes,
@@ -249,7 +252,7 @@ impl Replica {
         } = &mut self.world;
         if let Some(row) = store
             .live(id)
-            .filter(|row| is_awaited || row.tick() <= tick)
+            .filter(|row| awaited_since.unwrap_or(row.tick()) <= tick)
             && let Some(new) = archetypes.with_part(registry, row, component, Some(&part))
         {
             let tick = row.tick();
@@ -294,8 +297,10 @@ impl Replica {
                 break;
             }
         }
-        if let Some(edited) = edited.filter(|_| store.live(id).is_some()) {
-            self.behind.insert(id, behind);
+        if let Some((edited, last)) = edited.zip(store.live(id).map(Row::tick)) {
+            let since = |it| (it, self.awaited_since(id, it).unwrap_or(last));
+            self.behind
+                .insert(id, behind.into_iter().map(since).collect());
             self.put(id, edited.row(new.tick()));
         }
     }
