@@ -400,6 +400,32 @@ fn a_guest_that_reaches_a_new_host_as_it_leaves_is_told_of_that_host() {
 }
 
 #[test]
+fn a_guest_whose_new_host_dies_while_seating_it_afresh_finds_the_next() {
+    let mut caught = 0;
+    for seed in 0..12 {
+        let mut table = Table::with(seed, lossy(0.0));
+        let [host, bob, cy] = table.gather(migrating);
+        // The heirs never learn of Di, so to them she is a newcomer.
+        table.partition(&[bob, cy]);
+        let di = table.join(host, named("Di"));
+        table.crash(host);
+        table.until(12.0, |table| table[bob].is_host());
+        table.run(1.0);
+        table.network.heal();
+        table.network.set_conditions(lossy(0.4));
+        table.until(30.0, |table| {
+            table[di].status() == Status::Connecting
+                || table[di].roster().host() == table[bob].player()
+        });
+        caught += usize::from(table[di].status() == Status::Connecting);
+        table.crash(bob);
+        table.network.set_conditions(lossy(0.0));
+        assert_eq!(table.until_united(30.0, &[cy, di]), cy);
+    }
+    assert!(caught > 0, "no roster came later than its welcome");
+}
+
+#[test]
 fn a_guest_is_an_heir_only_once_it_is_named_and_fed() {
     let mut table = Table::new();
     let host = table.host(migrating(named("Ada")).heirs(1));

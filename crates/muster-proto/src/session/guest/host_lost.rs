@@ -45,7 +45,7 @@ impl<S: GuestSync> GuestSession<'_, S> {
         let (silence, attempt) = (self.clock.since(host.heard), dialer.get(Peer::Host));
         let fatal = (attempt.and_then(|it| it.fatal_error.as_ref()))
             .filter(|_| dialer.attempts().len() == 1);
-        if !self.membership.is_seated() {
+        if !self.membership.is_seated() && !self.membership.is_between_seats() {
             let is_over = fatal.is_some() || silence >= self.options.handshake.connect_timeout;
             return is_over.then(|| attempt.map_or(Error::HostLeft, ConnectAttempt::failure));
         }

@@ -59,7 +59,7 @@ impl<S: GuestSync> GuestSession<'_, S> {
         if was_seated && !is_same_seat {
             self.state.loaded_for = Some(self.membership.roster().properties().clone());
             (self.state.failover.replica, self.state.presence.is_away) = Default::default();
-            self.membership.forget_seat();
+            self.membership.change_seats(welcome.session);
         }
         self.state.presence.blocked_until = self.clock.running;
         self.state.link = Some(HostLink::new(link, welcome));
@@ -89,7 +89,7 @@ impl<S: GuestSync> GuestSession<'_, S> {
 
     /// Drops its seat and its world, to look for another game. With manual loading it loads again.
     pub fn abandon_seat(&mut self) {
-        if self.membership.is_seated() {
+        if self.membership.is_seated() || self.membership.is_between_seats() {
             self.sync.notify(GuestChange::WorldDropped, self.clock.now);
             self.abandon_messages(&RequestFailure::HostChanged);
             self.membership.forget_seat();

@@ -8,6 +8,7 @@ use super::change::{RosterChange, RosterSnapshot};
 use super::config::Heir;
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::keys::PlayerKey;
+use crate::base::listing::SessionId;
 use crate::session::clock::RunningTime;
 use crate::session::error::Error;
 use crate::session::event::{Event, Events};
@@ -38,6 +39,8 @@ pub(crate) struct Membership {
     roster: Roster,
     /// The local players, once the roster holds them.
     players: Vec<PlayerId>,
+    /// Whether it has given up a seat for another, whose roster has not come.
+    is_between_seats: bool,
     loading: Loading,
     loads_manually: bool,
     /// What the game last asked of the ready box in this phase.
@@ -52,6 +55,7 @@ impl Membership {
             lifecycle: Lifecycle::Open,
             roster: Roster::default(),
             players: Vec::new(),
+            is_between_seats: false,
             loading: Loading {
                 percent: 0,
                 done: !loads_manually,
@@ -126,8 +130,12 @@ impl Membership {
         !self.players.is_empty()
     }
 
+    pub fn is_between_seats(&self) -> bool {
+        self.is_between_seats
+    }
+
     pub fn sit_as_guest(&mut self, players: Vec<PlayerId>) {
-        self.players = players;
+        (self.players, self.is_between_seats) = (players, false);
     }
 
     pub fn sit_as_host(&mut self, players: Vec<PlayerId>) {
@@ -139,6 +147,20 @@ impl Membership {
     pub fn forget_seat(&mut self) {
         self.roster.clear();
         self.players.clear();
+        self.is_between_seats = false;
+    }
+
+    /// The same, once a host has promised a seat in `session`. That host may be lost before its roster
+    /// comes, so the heirs stay known, and it is waited for as long as the last one would have been.
+    pub fn change_seats(&mut self, session: SessionId) {
+        let (heirs, mut config) = (
+            mem::take(&mut self.roster.heirs),
+            mem::take(&mut self.roster.config),
+        );
+        self.forget_seat();
+        (config.session, config.host_players) = (session, Vec::new());
+        (self.roster.heirs, self.roster.config) = (heirs, config);
+        self.is_between_seats = true;
     }
 
     /// Changes the roster. Every change but a whole snapshot passes here.
