@@ -156,6 +156,21 @@ fn a_host_and_its_heir_that_both_crash_and_restart_find_each_other() {
 }
 
 #[test]
+fn a_restarted_heir_gives_out_no_id_that_another_heir_has() {
+    let mut table = Table::new();
+    let [host, bob, cy] = table.gather(migrating);
+    table.partition(&[cy]);
+    table.crash(host);
+    table.until(15.0, |table| table[bob].is_host() && table[cy].is_host());
+    restart(&mut table, bob, migrating(named("Bob")));
+    let [bobs, cys] = [bob, cy].map(|peer| {
+        let spawn = |_| table.as_host(peer).spawn(Label("new".into())).unwrap();
+        Vec::from_iter((0..10).map(spawn))
+    });
+    assert!(bobs.iter().all(|id| !cys.contains(id)), "{bobs:?} {cys:?}");
+}
+
+#[test]
 fn players_who_parted_by_a_hand_over_each_go_on_with_their_own_save() {
     let mut table = Table::new();
     let host = table.host(migrating(known("Ada")));

@@ -275,7 +275,10 @@ impl SavedWorld {
     ) -> Result<ReplicationHost, FileError> {
         let loader = self.load(registry, config.max_entities);
         let loader = loader.map_err(|problem| problem.at(self.path.as_deref()))?;
-        let highest = Generation(self.session.generation);
+        // An heir may have played on, so a restart keeps to its host's own range as well.
+        let hosts = self.session.seating.seats.iter().filter(|it| it.hosted);
+        let host = hosts.flat_map(|it| &it.players).map(|it| it.id).next();
+        let highest = Generation(self.session.generation).range_above(host.unwrap_or_default());
         let world = &loader.world;
         Ok(ReplicationHost::restore(world, highest, config, now))
     }
