@@ -93,6 +93,26 @@ fn a_value_with_a_max_rate_does_not_go_back_when_its_entity_leaves_the_set() {
 }
 
 #[test]
+fn a_value_with_a_max_rate_does_not_go_back_when_it_is_hidden_from_its_owner_on_a_shared_screen() {
+    let mut track = Track::new(protocol_with(Sharing::new().max_rate(1.0)), 1);
+    let pair = track.add(|settings| settings.player("Bo"));
+    track.run(2.0);
+    let (owner, other) = (track.player(pair), track.player(GUEST));
+    let ball = track.host().spawn_for(owner, body(0.0, 17.0)).unwrap();
+    track.host().set_hidden(ball, other, true).unwrap();
+    track.run(0.3);
+    let held = (0..300).map(|frame| {
+        track
+            .host()
+            .set_hidden(ball, owner, frame / 23 % 2 == 1)
+            .unwrap();
+        track.step();
+        track[pair].latest().get::<Body>(ball).unwrap().position[0]
+    });
+    assert!(held.is_sorted());
+}
+
+#[test]
 fn a_predicted_entity_that_is_despawned_goes_once_and_one_that_returns_is_shown() {
     let mut track = Track::new(protocol(), 1);
     let (player, ball) = (

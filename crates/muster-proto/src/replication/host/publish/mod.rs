@@ -147,6 +147,13 @@ impl Publisher {
             for dirty in std::iter::once(&mut self.since_last_send).chain(&mut self.last_tick) {
                 (self.subtree.iter()).for_each(|id| dirty.restructured.insert(id.slot));
             }
+            // Whoever was sent exact rows may get published ones now, which must be no older.
+            for EntityId { slot, .. } in &self.subtree {
+                let is_sampled_anew = world.tracker.slots[slot.index()].since == world.now;
+                if self.flags.throttled.contains(*slot) && !is_sampled_anew {
+                    self.refreshed.insert(*slot);
+                }
+            }
             self.flags.refresh(world, slot);
         }
     }
