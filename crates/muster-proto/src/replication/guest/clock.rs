@@ -73,6 +73,11 @@ pub(super) struct GuestClock {
     offsets: Option<Offsets>,
 }
 
+/// Room for one lost packet, or for two when losses are common.
+fn loss_margin(loss: f64) -> f64 {
+    (loss * 200.0).min(1.0) + (loss * 20.0 - 1.0).clamp(0.0, 1.0)
+}
+
 impl GuestClock {
     pub fn new(registry: &Registry, now: Time) -> Self {
         Self {
@@ -118,12 +123,14 @@ impl GuestClock {
         }
     }
 
+    fn delay_for_loss(&self, registry: &Registry) -> f64 {
+        registry.send_interval() as f64 * loss_margin(self.loss)
+    }
+
     /// Where the clocks should be, and how much of the input clock's lead is only a precaution.
     fn targets(&self, registry: &Registry, arrival: f64, link: &LinkStats) -> (Offsets, f64) {
-        // Room for one lost packet, or for two when losses are common.
-        let loss_margin = |loss: f64| (loss * 200.0).min(1.0) + (loss * 20.0 - 1.0).clamp(0.0, 1.0);
         let gaps = registry.longest_send_gap() as f64
-            + registry.send_interval() as f64 * loss_margin(self.loss)
+            + self.delay_for_loss(registry)
             + (self.burst - self.frame).max(0.0);
         // A frame samples all its ticks at its end, so the first of them has waited.
         let margin = self.ticks(2 * link.jitter) + self.spread + (self.frame - 1.0).max(0.0);
@@ -157,8 +164,9 @@ impl GuestClock {
         self.usual_lead = target.input - arrival;
         let (old, stall) = (self.offsets.unwrap_or(target), self.stall_ticks());
         // `furthest` is the tick at which the clock's reading has stopped while the host was silent.
-        let slew = |from: f64, to: f64, furthest: TickNumber| {
-            let is_far_ahead = from - to > stall / 2.0;
+        // `spare` is the part of the way to `to` that is no sign of such a silence.
+        let slew = |from: f64, to: f64, furthest: TickNumber, spare: f64| {
+            let is_far_ahead = from - to > stall / 2.0 + spare;
             let (from, slowest) = match is_far_ahead {
                 true => (from.min(furthest.0 as f64 - self.local), MAX_BRAKE),
                 false => (from, MAX_SLEW),
@@ -177,10 +185,15 @@ impl GuestClock {
         let input = match sampled {
             None => target.input,
             Some(_) if needed - old.input > 1.5 => needed,
-            Some(sampled) => slew(old.input, target.input, limit.max(sampled)),
+            Some(sampled) => slew(old.input, target.input, limit.max(sampled), 0.0),
         };
         self.offsets = Some(Offsets {
-            drawn: slew(old.drawn, target.drawn, newest + registry.max_blend_gap()),
+            drawn: slew(
+                old.drawn,
+                target.drawn,
+                newest + registry.max_blend_gap(),
+                self.delay_for_loss(registry),
+            ),
             input,
             predicted: match sampled.is_none() || input - old.predicted > stall {
                 true => input,

@@ -215,6 +215,8 @@ mod tests {
             (10928, "a second row that comes late"),
             (16045, "a new parent that is passing the origin"),
             (3262, "a budget that runs short"),
+            (3485, "a budget that runs short with no warning"),
+            (11976, "the first gap, at four sends a second"),
             (18579, "entering view as the budget runs short"),
         ];
         for (seed, case) in cases {

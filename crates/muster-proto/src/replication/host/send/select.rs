@@ -121,6 +121,9 @@ impl Selection {
             true => budget.max(spent + budget / OTHERS_SHARE),
             false => spent + predicted_budget / OTHERS_SHARE,
         };
+        if state.is_newly_tight(cx) {
+            spent += self.choose_unwarned(state, cx, cache, total.saturating_sub(spent));
+        }
         let unchosen = |(block, mask): (Block, Mask)| block.slots(mask & !self.chosen.mask(block));
         state.enqueue(cx, self.candidates.drain(..).flat_map(unchosen));
         self.taken.clear();
@@ -139,6 +142,32 @@ impl Selection {
             self.taken.extend(&self.chosen);
             self.chosen.clear();
         }
+    }
+
+    /// Chooses the candidates that are [unwarned](ReplicationState::unwarned), if they all fit in
+    /// `room` bits, and gives how many they take.
+    #[cold]
+    fn choose_unwarned(
+        &mut self,
+        state: &ReplicationState,
+        cx: &SendContext<'_>,
+        cache: &mut EncodeCache,
+        room: usize,
+    ) -> usize {
+        let unwarned = |&(block, mask): &(Block, Mask)| {
+            block.slots(mask & state.unwarned(cx, block) & !self.chosen.mask(block))
+        };
+        let (mut slots, mut spent) = (Vec::new(), 0);
+        for slot in self.candidates.iter().flat_map(unwarned) {
+            // Most of them follow each other, so naming them takes less than usual.
+            spent += cost(state, cx, cache, slot).saturating_sub(ID_BITS / 3);
+            if spent > room {
+                return 0;
+            }
+            slots.push(slot);
+        }
+        slots.into_iter().for_each(|slot| self.chosen.insert(slot));
+        spent
     }
 
     /// Sorts the candidates into creations and changes. Gives the bits that they take, or `None`

@@ -59,7 +59,8 @@ pub(super) struct ReplicationState {
     prediction: Option<Box<PredictionState>>,
     /// Once it has been short of bandwidth: the entities whose last row said that another follows.
     moving_on: Option<Box<SlotSet>>,
-    /// The last tick of a time in which the budget is short, or nearly so.
+    /// The first and the last tick of a time in which the budget is short, or nearly so.
+    tight_from: TickNumber,
     tight_until: TickNumber,
     sync: InitialSync,
 }
@@ -86,6 +87,7 @@ impl ReplicationState {
             behind: None,
             prediction: None,
             moving_on: None,
+            tight_from: TickNumber::default(),
             tight_until: TickNumber::default(),
             sync,
         }
@@ -472,9 +474,25 @@ impl ReplicationState {
     pub fn note_tight_budget(&mut self, cx: &SendContext<'_>) {
         let registry = &cx.world.registry;
         if self.stream == StreamId::VIEW && self.sync.count() == 0 {
+            if cx.tick > self.tight_until {
+                self.tight_from = cx.tick;
+            }
             self.tight_until =
                 cx.tick + u64::from(registry.tick_rate()) + registry.longest_sample_interval;
         }
+    }
+
+    /// Whether the shortage came too suddenly for every entity to have had a row since it began.
+    pub fn is_newly_tight(&self, cx: &SendContext<'_>) -> bool {
+        let round =
+            cx.world.registry.longest_sample_interval + cx.world.registry.longest_send_gap();
+        cx.tick <= self.tight_until && cx.tick < self.tight_from + round
+    }
+
+    /// The entities of a block that move, and that the guest would stop if their rows had to wait.
+    pub fn unwarned(&self, cx: &SendContext<'_>, block: Block) -> Mask {
+        let warned = self.moving_on.as_ref().map_or(0, |it| it.mask(block));
+        cx.moving(block) & self.baselines.created(block) & !warned
     }
 
     /// The header of the next packet, with `complete` unset.
