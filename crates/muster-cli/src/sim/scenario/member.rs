@@ -268,7 +268,13 @@ impl Member {
                     self.awaits_sync = false;
                     self.effects.relink();
                 }
-                Event::MessagesLost => context.messages.excuse(self.messenger.process),
+                Event::MessagesLost => {
+                    context.messages.excuse(self.messenger.process);
+                    // Another host has welcomed it as a newcomer, and its roster is still on the way.
+                    if self.was_seated && self.session.status() == Status::Connecting {
+                        self.view_checker.change_host();
+                    }
+                }
                 Event::Closed(error) => {
                     context.messages.excuse(self.messenger.process);
                     let is_allowed = self.may_close(&error, context);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster::{PlayerId, Save};
+use muster::{Player, PlayerId, Save};
 
 use super::admission::{Pass, Policy};
 use super::check::{Checked, History, Identity, Play, Promise, SessionState, Snapshot, Violation};
@@ -18,6 +18,8 @@ pub struct SavedGame {
     /// Every player in it is awaited.
     pub state: SessionState,
     pub saver: Identity,
+    /// All its players, also those whose names a rogue has garbled and `state` therefore lacks.
+    players: Vec<PlayerId>,
     seats: BTreeMap<Identity, BTreeMap<LocalName, PlayerId>>,
     /// Less the history's offset at the time.
     most_play: f64,
@@ -58,6 +60,8 @@ impl Simulation {
             let adopter = state.adopted.get(&player).filter(|_| !has_come);
             (state.awaited).insert(player, adopter.copied().unwrap_or(named));
         }
+        let roster = member.session.roster().players().map(Player::id);
+        let players = roster.chain(state.awaited.keys().copied()).collect();
         let mut seats = BTreeMap::<_, BTreeMap<_, _>>::new();
         for profile in self
             .members
@@ -78,6 +82,7 @@ impl Simulation {
             world: hosting.world.clone(),
             state,
             saver: member.identity,
+            players,
             seats,
             most_play: term.play.most - offset,
         });
@@ -96,7 +101,7 @@ impl Simulation {
 
     /// Everyone stops. Another day, someone hosts the save, and most of the others come back.
     pub fn reopen(&mut self, mut save: SavedGame) -> Checked {
-        (self.context.saved_players).extend(save.state.awaited.keys());
+        self.context.saved_players.extend(&save.players);
         while !self.members.is_empty() {
             self.crash(0, true);
         }
@@ -137,7 +142,7 @@ impl Simulation {
 
     fn host_save(&mut self, mut host: Profile, mut save: SavedGame) -> Checked {
         let context = &mut self.context;
-        context.saved_players.extend(save.state.awaited.keys());
+        context.saved_players.extend(&save.players);
         save.state.awaited.retain(|_, it| *it != host.identity);
         save.limit_promises(&mut host);
         context.admission.forget(host.identity);
