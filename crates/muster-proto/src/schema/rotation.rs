@@ -91,13 +91,16 @@ impl SmallestThree {
         if from[0] != to[0] || furthest > self.span().max as u32 / SHORT_TURNS || share > 1.0 {
             return self.along_arc(from, to, share);
         }
-        // Over a short turn a straight line between the lanes is as good, and needs one root, not three.
+        // Over a short turn the blend is so nearly of unit length that a series can normalise it.
         let (share, step) = (share as f32, (1.0 / self.unit()) as f32);
-        let [a, b, c] = from_fn(|i| (from[i + 1] as f32 + steps[i] as f32 * share) * step);
-        in_place(
-            from[0],
-            [a, b, c, (1.0 - a * a - b * b - c * c).max(0.0).sqrt()],
-        )
+        let [start, end] = [from, to].map(|lanes| {
+            let [a, b, c] = from_fn(|i| lanes[i + 1] as f32 * step);
+            [a, b, c, (1.0 - a * a - b * b - c * c).max(0.0).sqrt()]
+        });
+        let [a, b, c, d] = from_fn(|i| start[i] + (end[i] - start[i]) * share);
+        let lack = 1.0 - ((a * a + b * b) + (c * c + d * d));
+        let scale = 1.0 + lack * (0.5 + 0.375 * lack);
+        in_place(from[0], [a, b, c, d].map(|element| element * scale))
     }
 
     #[inline(never)]
@@ -237,7 +240,7 @@ mod tests {
                 .map(|i| (line[i] - arc[i]).powi(2))
                 .sum::<f32>()
                 .sqrt();
-            assert!((2.0 * apart).to_degrees() < 0.6, "{from:?} {to:?} {apart}");
+            assert!(apart < 2e-6, "{from:?} {to:?} {apart}");
         }
     }
 
