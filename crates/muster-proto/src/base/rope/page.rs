@@ -19,13 +19,20 @@ pub(super) const MIN_PAGE_BITS: usize = MAX_PAGE_BITS / 8;
 pub(super) const MIN_DEFLATED_BITS: usize = 8 * 512;
 const DEFLATE_LEVEL: u8 = 2;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct Page {
     /// Padded with zeros.
     bytes: Box<[u8]>,
     len: usize,
     /// Made once, for all guests and recordings. It is `None` if it is no smaller.
     deflated: OnceLock<Option<Box<[u8]>>>,
+}
+
+/// A page is copied only to be edited, which outdates its compressed form.
+impl Clone for Page {
+    fn clone(&self) -> Self {
+        Self::new(&self.bytes, self.len)
+    }
 }
 
 impl PartialEq for Page {

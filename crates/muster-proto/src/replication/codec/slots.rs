@@ -15,6 +15,13 @@ pub(crate) const MAX_GAP_ORDER: u32 = 16;
 /// From this mean length on, streaks take no more bits than a gap of one bit for each slot.
 pub(crate) const MIN_STREAK: usize = 8;
 
+/// Whether a section of `count` changes, with gaps of this `order`, has the bit that says whether
+/// it is named in streaks.
+#[inline]
+pub(crate) fn may_have_streaks(count: usize, order: u32) -> bool {
+    order == 0 && count >= MIN_STREAK
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SlotCursor {
     /// One more than the previous slot.

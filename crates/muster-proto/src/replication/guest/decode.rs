@@ -9,7 +9,7 @@ use crate::replication::codec::codebook::Codebook;
 use crate::replication::codec::creation::{CreationReader, DecodedCreation};
 use crate::replication::codec::extrapolate::BaseRows;
 use crate::replication::codec::header::StateHeader;
-use crate::replication::codec::slots::{MAX_GAP_ORDER, MIN_STREAK, SlotCursor};
+use crate::replication::codec::slots::{MAX_GAP_ORDER, SlotCursor, may_have_streaks};
 use crate::world::World;
 use crate::world::blob::Blobs;
 use crate::world::store::{Store, StoreEntry};
@@ -132,7 +132,7 @@ impl DecodedPacket {
             _ => bits.number_up_to(MAX_GAP_ORDER.into()) as u32,
         };
         let (mut cursor, count) = (SlotCursor::default(), count as usize);
-        let has_streaks = order == 0 && count >= MIN_STREAK && bits.bit();
+        let has_streaks = may_have_streaks(count, order) && bits.bit();
         while self.changes.len() < count {
             let slot = cursor.read_gap(order, &mut bits);
             let mut position = store.position(slot).ok_or(NOT_HELD)?;

@@ -9,7 +9,7 @@ use super::{OwnEntities, View};
 use crate::schema::blend::{BlendPlan, BlendedSource};
 use crate::schema::blend_blob::blend_blob;
 use crate::schema::lanes::LaneSource;
-use crate::schema::protocol::{AudienceMask, ComponentId};
+use crate::schema::protocol::{AudienceMask, ComponentId, Registry};
 use crate::world::archetype::Part;
 use crate::world::component::ComponentData;
 use crate::world::fractional_tick::FractionalTick;
@@ -112,6 +112,22 @@ fn is_hidden_by_prediction(world: &World, entry: &StoreEntry) -> bool {
                 || entry.history.last_live().is_none_or(is_own_spawn)
         }
     }
+}
+
+/// Out of line, this is the one caller of the type's reader, which is then compiled for lanes of a
+/// known length: with no checks of bounds, and with its axes side by side in vector registers.
+#[inline(never)]
+fn decode_blend<C: ComponentData>(
+    registry: &Registry,
+    id: ComponentId,
+    current: &[i32],
+    [from, to]: [&[i32]; 2],
+    share: f64,
+    blob: &[u8],
+) -> C {
+    let (len, _) = C::size(registry, id);
+    let source = BlendedSource::new(&current[..len], [&from[..len], &to[..len]], share, blob);
+    C::decode(registry, id, source)
 }
 
 /// One entity as a view shows it.
@@ -283,8 +299,7 @@ impl<'a> EntityView<'a> {
             Some((blend, Some(ends @ [from, to])))
                 if (component.blend).is_straight(from, to, blend.end.since(blend.start)) =>
             {
-                let source = BlendedSource::new(lanes, ends, blend.share, blob);
-                return Some(C::decode(registry, id, source));
+                return Some(decode_blend(registry, id, lanes, ends, blend.share, blob));
             }
             Some(_) => return Some(self.read_by_field(part, blob)),
         }

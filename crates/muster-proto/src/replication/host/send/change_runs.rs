@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::encode_cache::{EncodeCache, EncodingId, NONE, widen};
 use crate::base::bits::BitWriter;
 use crate::base::ids::Slot;
-use crate::replication::codec::slots::{MIN_STREAK, SlotCursor};
+use crate::replication::codec::slots::{MIN_STREAK, SlotCursor, may_have_streaks};
 use crate::replication::host::context::SendContext;
 use crate::replication::host::state::BaselineGroup;
 use crate::schema::protocol::AudienceMask;
@@ -295,7 +295,7 @@ impl ChangeRuns {
         if count > 0 {
             out.number(gap_order.into());
         }
-        let may_streak = gap_order == 0 && count >= MIN_STREAK;
+        let may_streak = may_have_streaks(count, gap_order);
         let streaks = |range: &ChangeRange| (range.mask & !(range.mask << 1)).count_ones() as usize;
         let has_streaks =
             may_streak && ranges.iter().map(streaks).sum::<usize>() * MIN_STREAK <= count;
