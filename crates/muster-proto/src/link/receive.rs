@@ -235,7 +235,8 @@ impl Link {
             if let (0, Some(delay)) = (back, delay) {
                 let sample = now.since(packet.at).saturating_sub(delay);
                 self.round_trip.add(sample);
-                self.congestion.on_round_trip(&packet, sample, now);
+                self.congestion
+                    .on_round_trip(&packet, sample, self.reorder.order(), now);
             }
         }
         if !self.sender.has_in_flight() {

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
+use super::budget::PacketOrder;
 use super::header::BodyFlags;
 use crate::base::time::Time;
 
@@ -47,6 +48,13 @@ impl ReorderBuffer {
 
     fn place(&self, sequence: u64) -> Result<usize, usize> {
         (self.buffered).binary_search_by_key(&sequence, |buffered| buffered.sequence)
+    }
+
+    pub fn order(&self) -> PacketOrder {
+        match self.wait >= MARGIN {
+            true => PacketOrder::Mixed,
+            false => PacketOrder::Kept,
+        }
     }
 
     /// Whether a packet behind a gap should wait.

@@ -16,6 +16,7 @@ use crate::base::bits::MAX_DATAGRAM;
 use crate::base::time::Time;
 use rate_cap::RateCap;
 use window::CongestionWindow;
+pub use window::PacketOrder;
 
 /// What a datagram takes of the network beyond its own bytes: QUIC, UDP and IP.
 const OVERHEAD: u16 = 60;
@@ -178,10 +179,17 @@ impl CongestionControl {
         }
     }
 
-    pub fn on_round_trip(&mut self, packet: &SentPacket, sample: Duration, now: Time) {
+    pub fn on_round_trip(
+        &mut self,
+        packet: &SentPacket,
+        sample: Duration,
+        order: PacketOrder,
+        now: Time,
+    ) {
         if self.budget.adapts {
             let capped = self.rate() < self.window.pace();
-            self.window.learn(packet, sample.as_secs_f32(), capped, now);
+            self.window
+                .learn(packet, sample.as_secs_f32(), order, capped, now);
         }
     }
 

@@ -32,18 +32,33 @@ const MAX_GAIN: f32 = 1.5;
 const SEARCH_RAMP: f32 = 2.0;
 /// The search goes no further than this many times what has been seen to get through.
 const MAX_SEARCH: f32 = 2.5;
+/// What the search added and never tried is given up once the window has been idle for this long,
+/// or the next burst would fill the queue with it.
+const IDLE: f32 = 1.0;
+
+/// Whether the network has lately let packets overtake each other.
+#[derive(Clone, Copy, Debug)]
+pub enum PacketOrder {
+    /// They wait in one line, so a slow packet shows a queue at once.
+    Kept,
+    /// Each has a delay of its own, so it takes two slow ones in a row to show a queue.
+    Mixed,
+}
 
 #[derive(Debug)]
 pub struct CongestionWindow {
     size: f32,
     /// The part of `size` that may be used, which is less while the queue is drained.
     usable: f32,
+    /// The part of `size` that has been seen to fit the network.
+    proven: f32,
     base: BaseRtt,
     /// The usual time between datagrams from the other end: the slower of the two frame rates.
     arrival_interval: f32,
     /// The usual time from sending a packet to its ack, the ack's wait included.
     turnaround: f32,
     sampled_at: Time,
+    last_round_trip: f32,
     /// When a packet last met a queue.
     queued_at: Option<Time>,
     /// When a packet that had used up the budget was last acked.
@@ -55,10 +70,12 @@ impl CongestionWindow {
         Self {
             size: INITIAL,
             usable: 1.0,
+            proven: 0.0,
             base: BaseRtt::new(now),
             arrival_interval: 0.033,
             turnaround: 0.1,
             sampled_at: now,
+            last_round_trip: f32::INFINITY,
             queued_at: None,
             exhausted_at: None,
         }
@@ -100,9 +117,21 @@ impl CongestionWindow {
     }
 
     /// Takes a packet's round trip. `capped` says that something else holds the rate down.
-    pub fn learn(&mut self, packet: &SentPacket, round_trip: f32, capped: bool, now: Time) {
+    pub fn learn(
+        &mut self,
+        packet: &SentPacket,
+        round_trip: f32,
+        order: PacketOrder,
+        capped: bool,
+        now: Time,
+    ) {
         let target = TARGET + self.arrival_interval;
         self.base.learn(round_trip, target, packet.at, now);
+        let last = std::mem::replace(&mut self.last_round_trip, round_trip);
+        let round_trip = match order {
+            PacketOrder::Kept => round_trip,
+            PacketOrder::Mixed => round_trip.min(last),
+        };
         let base = self.base.get();
         let target_rtt = base + target;
         let elapsed = seconds(now, self.sampled_at);
@@ -137,6 +166,10 @@ impl CongestionWindow {
             let searching = (self.size * (1.0 + search)).min(in_flight * MAX_SEARCH);
             let goal = self.size.max(fitting).max(searching);
             approach(&mut self.size, goal, rounds / RISE);
+        }
+        self.proven = self.proven.max(fitting).min(self.size);
+        if (self.exhausted_at).is_some_and(|at| seconds(now, at) > target_rtt + IDLE) {
+            self.size = self.size.min(self.proven.max(INITIAL));
         }
         self.size = self.size.clamp(MIN, MAX);
     }

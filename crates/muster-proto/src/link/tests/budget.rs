@@ -7,7 +7,11 @@ use super::path::{Faults, ms};
 use crate::link::config::Budget;
 
 fn greedy(faults: Faults) -> Pair {
-    let mut pair = Pair::new(faults, 1);
+    greedy_with(faults, 1)
+}
+
+fn greedy_with(faults: Faults, seed: u64) -> Pair {
+    let mut pair = Pair::new(faults, seed);
     (pair.host.state, pair.guest.state) = (State::UpTo(usize::MAX), State::Packets(1));
     pair
 }
@@ -98,13 +102,15 @@ fn random_loss_and_jitter_do_not_collapse_the_budget() {
             jitter: ms(jitter),
             ..Faults::delay(delay)
         };
-        let mut pair = greedy(faults.lossy(loss).through(200_000, ms(5000)));
-        pair.run(5000);
-        let outcome = measure(&mut pair, 40);
-        assert!(
-            outcome.rate > 0.75 * 200_000.0 * (1.0 - loss),
-            "{loss} {delay}"
-        );
+        for seed in 1..=4 {
+            let mut pair = greedy_with(faults.lossy(loss).through(200_000, ms(5000)), seed);
+            pair.run(5000);
+            let outcome = measure(&mut pair, 40);
+            assert!(
+                outcome.rate > 0.75 * 200_000.0 * (1.0 - loss),
+                "{loss} {delay} {seed}"
+            );
+        }
     }
 }
 
