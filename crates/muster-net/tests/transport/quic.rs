@@ -34,7 +34,9 @@ fn datagrams_of_every_size_up_to_the_limit_arrive_in_ipv4_and_ipv6() {
     for config in configs {
         let (mut host, mut guest) = (End::bind(config.clone()).listening(), End::bind(config));
         guest.join(&mut host);
-        let sizes = [0, 1, 500, 1090].into_iter().chain([MAX_DATAGRAM; 70]);
+        let sizes = [0, 1, 500, MAX_DATAGRAM - 10]
+            .into_iter()
+            .chain([MAX_DATAGRAM; 70]);
         let sent: Vec<_> = sizes
             .zip(0..)
             .map(|(size, fill)| vec![fill; size])

@@ -16,7 +16,7 @@ pub struct Endpoint {
 impl Endpoint {
     const MAX_ADDRESSES: usize = 8;
     /// Keeps every handshake packet that carries an endpoint within one datagram.
-    const MAX_BYTES: usize = 768;
+    pub(super) const MAX_BYTES: usize = 768;
 
     /// An endpoint with as many of `addresses`, best first, as it can carry. Each transport's
     /// first address gets its room before any transport's second.
@@ -71,6 +71,12 @@ impl Endpoint {
         let best = self.addresses.iter().take(Self::MAX_ADDRESSES / 2);
         let addresses = best.chain(&hints.addresses).chain(&self.addresses);
         Self::new(addresses.cloned(), self.fingerprint)
+    }
+
+    /// Whether one kind of transport could dial both.
+    pub(crate) fn shares_a_transport(&self, other: &Self) -> bool {
+        let schemes = || other.addresses.iter().map(Address::scheme);
+        (self.addresses.iter()).any(|own| schemes().any(|it| it == own.scheme()))
     }
 
     /// Whether both lead to one member.

@@ -8,8 +8,8 @@ mod writer;
 pub use reader::BitReader;
 pub use writer::BitWriter;
 
-/// The largest datagram that a transport must carry, in bytes.
-pub const MAX_DATAGRAM: usize = 1100;
+/// The largest datagram that a transport must carry, in bytes. It is what every browser carries.
+pub const MAX_DATAGRAM: usize = 1024;
 
 /// The most bits that one call reads or writes.
 pub const MAX_BITS: u32 = 56;

@@ -12,7 +12,7 @@ use super::{Channel, MAX_MESSAGE};
 use crate::base::bits::{BitReader, BitWriter, Malformed, low_mask};
 
 /// The longest message that travels whole, and the size of every fragment but the last.
-pub const FRAGMENT: usize = 1024;
+pub const FRAGMENT: usize = 960;
 pub const SERIAL_BITS: u32 = 14;
 /// The most bits in a frame before its bytes.
 pub const MAX_HEADER_BITS: usize = 136;

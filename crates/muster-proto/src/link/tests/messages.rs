@@ -78,7 +78,7 @@ fn messages_of_every_boundary_size_arrive_and_one_too_large_is_an_error() {
             .link
             .send(Channel::Game, mode, pattern(size).into());
         assert_eq!(refused, Err(SendError::TooLarge { size, limit }));
-        let sent = [0, 1, 1023, 1024, 1025, 1100, 1101, 2048, limit].map(pattern);
+        let sent = [0, 1, 959, 960, 961, 1024, 1025, 1920, limit].map(pattern);
         for message in &sent {
             pair.host.send(mode, message);
             pair.run(100);

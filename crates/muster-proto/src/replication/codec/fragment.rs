@@ -16,7 +16,8 @@ use crate::link::MessageId;
 use crate::schema::protocol::{Component, ComponentId, Registry};
 use crate::session::links::SyncLink;
 
-pub(crate) const FRAGMENT_BYTES: usize = 1000;
+/// With its first byte, a fragment is the longest message that the link sends whole.
+pub(crate) const FRAGMENT_BYTES: usize = 959;
 /// No more transfers are queued while this many bytes are, so that none is stale when it is sent.
 const WINDOW: usize = 256 << 10;
 

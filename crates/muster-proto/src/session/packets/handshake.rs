@@ -27,7 +27,7 @@ const OTHER_VERSION: u8 = 0x05;
 /// The answer to a packet of another version.
 pub(crate) const OWN_VERSION: [u8; 2] = [OTHER_VERSION, VERSION];
 /// The bytes of a manifest that one packet carries.
-pub(crate) const MANIFEST_PART: usize = 1024;
+pub(crate) const MANIFEST_PART: usize = 1000;
 
 /// What a datagram turned out to be.
 pub(crate) enum Datagram<'a> {
@@ -66,7 +66,7 @@ pub(crate) enum HandshakePacket {
     ManifestPart {
         index: u8,
         last: bool,
-        #[net(max_len = 1024)]
+        #[net(max_len = 1000)]
         bytes: Vec<u8>,
     },
     ManifestWanted(u8),
@@ -166,7 +166,7 @@ pub(crate) struct Claim {
     pub history: HistoryPoint,
     /// The machines that are with it now, itself included.
     pub present: u16,
-    #[net(max_len = 9)]
+    #[net(max_len = 8)]
     pub attestations: Vec<Attestation>,
     pub stance: Stance,
 }
@@ -184,7 +184,7 @@ pub(crate) enum Stance {
 
 impl Claim {
     /// As many as fit in a datagram.
-    pub const MAX_ATTESTATIONS: usize = 9;
+    pub const MAX_ATTESTATIONS: usize = 8;
 }
 
 /// Gives a seat, and names the link that the connection now carries.
@@ -255,5 +255,51 @@ impl DisconnectReason {
             Self::SeatTakenOver => Error::SeatTakenOver,
             Self::OtherSession => Error::HostLost,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::bits::{number_len, width};
+    use crate::schema::{Record, Type};
+
+    fn most_bits_of(record: &Record) -> usize {
+        record.fields.iter().map(|it| most_bits(&it.ty)).sum()
+    }
+
+    /// The longest that a value of a type can be.
+    fn most_bits(ty: &Type) -> usize {
+        match ty {
+            Type::Bool => 1,
+            Type::Integer(integer) => ty.lanes() * integer.span().max_bits(),
+            Type::Bounded(range) => range.span().max_bits(),
+            Type::Text(chars) => number_len(4 * *chars as u64) + 32 * chars,
+            Type::Array(item, len) => len * most_bits(item),
+            Type::List(item, len) => number_len(*len as u64) + len * most_bits(item),
+            Type::Option(item) => 1 + most_bits(item),
+            // Its addresses have a limit in all, and each has its length.
+            Type::Struct(record) if record.name == "Endpoint" => {
+                8 * (Endpoint::MAX_BYTES + 24 + 33)
+            }
+            Type::Struct(record) => most_bits_of(record),
+            Type::Enum(_, variants) => {
+                let longest = variants.iter().map(most_bits_of).max();
+                width(variants.len() as u64) as usize + longest.unwrap()
+            }
+            other => panic!("no packet had {other} in it"),
+        }
+    }
+
+    #[test]
+    fn the_longest_packet_of_each_kind_fits_a_datagram() {
+        let Type::Enum(_, kinds) = schema::describe::<HandshakePacket>() else {
+            panic!("a packet is an enum");
+        };
+        let sizes = kinds
+            .iter()
+            .map(|it| (&it.name, 3 + most_bits_of(it).div_ceil(8)));
+        let too_long = Vec::from_iter(sizes.filter(|it| it.1 > MAX_DATAGRAM));
+        assert_eq!(too_long, []);
     }
 }
