@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 use anyhow::Result;
 use clap::builder::{StringValueParser, TypedValueParser};
 use clap::error::ErrorKind;
-use muster_directory::{Config, Server, StoreLocation};
+use muster_directory::{Config, ProxyAddress, Server, StoreLocation};
 use tracing_subscriber::filter::LevelFilter;
 
 use crate::output;
@@ -28,6 +28,10 @@ pub struct Args {
     /// Take each client's address from X-Forwarded-For. Only the proxy may be able to connect.
     #[arg(long)]
     behind_proxy: bool,
+    /// A load balancer whose own address follows the client's in X-Forwarded-For: an address or a
+    /// range, or several with commas. It implies --behind-proxy.
+    #[arg(long, value_name = "ADDR", value_delimiter = ',')]
+    proxy: Vec<ProxyAddress>,
     /// Requests a second, and new games a minute, from one address.
     #[arg(long, value_name = "N", default_value_t = Config::DEFAULT_RATE)]
     #[arg(value_parser = rate, allow_negative_numbers = true)]
@@ -87,6 +91,7 @@ pub fn run(args: &Args) -> Result<()> {
         .behind_proxy(args.behind_proxy)
         .rate(args.rate)
         .max_games(args.max_games);
+    let config = args.proxy.iter().copied().fold(config, Config::proxy);
     let server = Server::start(config)?;
     let url = format!("http://{}", server.address());
     // The service outlives whoever was reading its URL.

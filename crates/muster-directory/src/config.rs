@@ -10,6 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use muster_proto::__private::directory::UnixMillis;
 
 use crate::Error;
+use crate::ProxyAddress;
 
 /// Where listings are kept: `memory`, the default, or a `redis://` URL.
 #[derive(Clone, Default)]
@@ -67,6 +68,7 @@ pub struct Config {
     pub(crate) listen: SocketAddr,
     pub(crate) store: StoreLocation,
     pub(crate) behind_proxy: bool,
+    pub(crate) proxies: Vec<ProxyAddress>,
     pub(crate) rate: NonZeroU32,
     pub(crate) max_games: usize,
     pub(crate) clock: Clock,
@@ -87,6 +89,7 @@ impl Config {
             listen: Self::DEFAULT_LISTEN,
             store: StoreLocation::default(),
             behind_proxy: false,
+            proxies: Vec::new(),
             rate: Self::DEFAULT_RATE,
             max_games: Self::DEFAULT_MAX_GAMES,
             clock: Clock(Arc::new(SystemTime::now)),
@@ -105,11 +108,18 @@ impl Config {
         self
     }
 
-    /// Takes a client's address from the last entry of `X-Forwarded-For`. Turn it on only if
-    /// nothing but the proxy can reach the directory.
+    /// Takes a client's address from `X-Forwarded-For`. Turn it on only if nothing but the proxy
+    /// can reach the directory.
     pub fn behind_proxy(mut self, on: bool) -> Self {
         self.behind_proxy = on;
         self
+    }
+
+    /// Names a proxy or a load balancer whose own address follows the client's in
+    /// `X-Forwarded-For`. The client is then the last entry that is not a proxy.
+    pub fn proxy(mut self, address: ProxyAddress) -> Self {
+        self.proxies.push(address);
+        self.behind_proxy(true)
     }
 
     /// Requests a second from one address, with bursts of four times as many. An address may also
@@ -137,6 +147,7 @@ impl fmt::Debug for Config {
         (f.debug_struct("Config").field("listen", &self.listen))
             .field("store", &self.store)
             .field("behind_proxy", &self.behind_proxy)
+            .field("proxies", &self.proxies)
             .field("rate", &self.rate)
             .field("max_games", &self.max_games)
             .finish_non_exhaustive()

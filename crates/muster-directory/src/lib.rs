@@ -16,12 +16,14 @@
 mod config;
 mod http;
 mod metrics;
+mod proxy;
 mod refusal;
 mod server;
 mod service;
 mod store;
 
 pub use config::{Config, StoreLocation};
+pub use proxy::{ProxyAddress, ProxyAddressError};
 pub use server::Server;
 
 /// Why a directory could not start.

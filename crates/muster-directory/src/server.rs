@@ -22,14 +22,32 @@ use crate::{Config, Error, store};
 
 /// More connections than this wait in the listener's backlog.
 const MAX_CONNECTIONS: usize = 50_000;
-/// How long a connection may sit idle, or take over a request's headers.
-const IDLE: Duration = Duration::from_secs(10);
-/// How long a connection may last, so that one that never reads its reply is not kept for ever.
-const MAX_CONNECTION_AGE: Duration = Duration::from_secs(3600);
 const MAX_HEADER_BYTES: usize = 16 * 1024;
 /// How long requests in progress get at shutdown.
 const DRAIN: Duration = Duration::from_secs(5);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How long connections are kept.
+#[derive(Clone, Copy, Debug)]
+struct Patience {
+    /// How long one may sit idle, or take over a request's headers.
+    idle: Duration,
+    /// How long one may last, so that one that never reads its reply is not kept for ever.
+    age: Duration,
+}
+
+impl Patience {
+    const FOR_STRANGERS: Self = Self {
+        idle: Duration::from_secs(10),
+        age: Duration::from_secs(3600),
+    };
+    /// A proxy answers 502 if the directory closes a connection just as it is used again. So the
+    /// proxy must close first, which Caddy does after 2 minutes, and some load balancers after 10.
+    const FOR_A_PROXY: Self = Self {
+        idle: Duration::from_secs(620),
+        age: Duration::MAX,
+    };
+}
 
 /// A directory that runs on threads of its own. Dropping it finishes the requests in progress and
 /// stops it.
@@ -57,6 +75,10 @@ impl Server {
         let _context = handle.enter();
         let listener = TcpListener::from_std(listener).map_err(cannot_listen)?;
         let store = store::open(&config.store).map_err(|error| Error::Store(error.to_string()))?;
+        let patience = match config.behind_proxy {
+            true => Patience::FOR_A_PROXY,
+            false => Patience::FOR_STRANGERS,
+        };
         let app = Arc::new(App {
             limits: Limits::new(&config),
             metrics: Metrics::new(),
@@ -69,7 +91,8 @@ impl Server {
         runtime.spawn(maintain(app.clone()));
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new().name("muster-directory".into());
-        let thread = thread.spawn(move || runtime.block_on(serve(listener, app, stopped)));
+        let thread =
+            thread.spawn(move || runtime.block_on(serve(listener, app, patience, stopped)));
         tracing::info!(%address, store = %config.store, "listening");
         Ok(Self {
             address,
@@ -120,27 +143,47 @@ fn signal() -> std::io::Result<impl Future<Output = Option<()>>> {
     })
 }
 
+/// Tokio holds the console's close handler, at whose return Windows would end the process.
 #[cfg(windows)]
 fn signal() -> std::io::Result<impl Future<Output = Option<()>>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await })
+    use tokio::signal::windows::{ctrl_c, ctrl_close, ctrl_shutdown};
+    let (mut interrupt, mut close, mut shutdown) = (ctrl_c()?, ctrl_close()?, ctrl_shutdown()?);
+    Ok(async move {
+        tokio::select! {
+            caught = interrupt.recv() => caught,
+            caught = close.recv() => caught,
+            caught = shutdown.recv() => caught,
+        }
+    })
 }
 
-async fn serve(listener: TcpListener, app: Arc<App>, stopped: oneshot::Receiver<()>) {
+async fn serve(
+    listener: TcpListener,
+    app: Arc<App>,
+    patience: Patience,
+    stopped: oneshot::Receiver<()>,
+) {
     let connections = GracefulShutdown::new();
     tokio::select! {
-        () = accept(listener, app, &connections) => {}
+        () = accept(listener, app, patience, &connections) => {}
         _ = stopped => {}
     }
     let drained = timeout(DRAIN, connections.shutdown()).await.is_ok();
     tracing::info!(drained, "stopped");
 }
 
-async fn accept(listener: TcpListener, app: Arc<App>, connections: &GracefulShutdown) {
+async fn accept(
+    listener: TcpListener,
+    app: Arc<App>,
+    patience: Patience,
+    connections: &GracefulShutdown,
+) {
     let routes = TowerToHyperService::new(http::router(app));
     let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let mut protocol = http1::Builder::new();
-    protocol.timer(TokioTimer::new()).header_read_timeout(IDLE);
+    protocol
+        .timer(TokioTimer::new())
+        .header_read_timeout(patience.idle);
     protocol.max_buf_size(MAX_HEADER_BYTES);
     while let Ok(permit) = room.clone().acquire_owned().await {
         let (stream, remote) = match listener.accept().await {
@@ -160,7 +203,7 @@ async fn accept(listener: TcpListener, app: Arc<App>, connections: &GracefulShut
         let connection = protocol.serve_connection(TokioIo::new(stream), service);
         let connection = connections.watch(connection);
         tokio::spawn(async move {
-            if let Ok(Err(error)) = timeout(MAX_CONNECTION_AGE, connection).await {
+            if let Ok(Err(error)) = timeout(patience.age, connection).await {
                 tracing::trace!(%remote, %error, "connection ended");
             }
             drop(permit);

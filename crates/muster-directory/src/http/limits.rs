@@ -1,12 +1,14 @@
 //! How often one address may ask. Each copy of a directory counts by itself.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::num::NonZeroU32;
+use std::sync::Once;
 
 use axum::http::HeaderMap;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 
 use crate::Config;
+use crate::proxy::{Forwarded, ProxyAddress, forwarded_for};
 use crate::refusal::Refusal;
 use crate::service::Origin;
 
@@ -18,7 +20,7 @@ const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(4).unwrap();
 pub struct Client {
     /// What the request is counted against.
     address: Origin,
-    /// Whether that is a proxy's address, which strangers share.
+    /// Whether that may be a proxy's address, which strangers share.
     is_proxy: bool,
 }
 
@@ -30,6 +32,8 @@ impl Client {
 
 pub struct Limits {
     behind_proxy: bool,
+    proxies: Vec<ProxyAddress>,
+    warning: Once,
     requests: DefaultKeyedRateLimiter<Origin>,
     games: DefaultKeyedRateLimiter<Origin>,
 }
@@ -43,17 +47,31 @@ impl Limits {
         let burst = rate.saturating_mul(BURST_SECONDS);
         Self {
             behind_proxy: config.behind_proxy,
+            proxies: config.proxies.clone(),
+            warning: Once::new(),
             requests: RateLimiter::keyed(Quota::per_second(rate).allow_burst(burst)),
             games: RateLimiter::keyed(Quota::per_minute(rate)),
         }
     }
 
     pub fn client(&self, remote: SocketAddr, headers: &HeaderMap) -> Client {
-        let forwarded = self.behind_proxy.then(|| forwarded_for(headers)).flatten();
+        let forwarded = self
+            .behind_proxy
+            .then(|| forwarded_for(headers, &self.proxies));
         let names_proxy = PROXY_HEADERS.iter().any(|name| headers.contains_key(*name));
+        let (ip, is_proxy) = match forwarded.flatten() {
+            Some(Forwarded::Client(ip)) => (ip, false),
+            Some(Forwarded::Unsure(ip)) => {
+                self.warning.call_once(|| {
+                    tracing::warn!(%ip, "X-Forwarded-For has several entries: if this last one is a load balancer, name it with --proxy");
+                });
+                (ip, true)
+            }
+            None => (remote.ip(), self.behind_proxy || names_proxy),
+        };
         Client {
-            address: Origin::of(forwarded.unwrap_or(remote.ip())),
-            is_proxy: forwarded.is_none() && (self.behind_proxy || names_proxy),
+            address: Origin::of(ip),
+            is_proxy,
         }
     }
 
@@ -70,14 +88,4 @@ impl Limits {
         self.requests.retain_recent();
         self.games.retain_recent();
     }
-}
-
-/// The proxy appends the address that it saw. Earlier entries come from the client, and are
-/// untrusted.
-fn forwarded_for(headers: &HeaderMap) -> Option<IpAddr> {
-    let header = headers.get_all("x-forwarded-for").iter().next_back()?;
-    let last = header.as_bytes().rsplit(|byte| *byte == b',').next()?;
-    let last = str::from_utf8(last).ok()?.trim();
-    let with_port = || last.parse().ok().map(|address: SocketAddr| address.ip());
-    last.parse().ok().or_else(with_port)
 }

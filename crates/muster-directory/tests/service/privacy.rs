@@ -7,6 +7,7 @@ use crate::support::{Fixture, Host, PROTOCOL, Request, Store};
 on_each_store!(
     only_a_client_at_the_hosts_public_address_sees_its_private_ones,
     clients_of_a_proxy_that_was_not_declared_are_not_taken_for_one_home,
+    clients_of_a_load_balancer_that_adds_its_own_address_are_not_taken_for_one_home,
     a_directory_on_a_local_network_shows_that_network_where_it_saw_the_host,
     quick_match_passes_over_a_game_that_it_could_give_no_address_for,
 );
@@ -89,6 +90,27 @@ fn clients_of_a_proxy_that_was_not_declared_are_not_taken_for_one_home(store: St
         seen_from(&directory, "203.0.113.8", &host),
         on_every_route(&PUBLIC)
     );
+}
+
+fn clients_of_a_load_balancer_that_adds_its_own_address_are_not_taken_for_one_home(store: Store) {
+    let all = [&PRIVATE[..], &PUBLIC].concat();
+    let by_way = |client| format!("{client}, 198.51.100.9, 10.1.2.3");
+    for names in [&[][..], &["198.51.100.9", " 10.0.0.0/8"]] {
+        let proxies = names.iter().map(|it| it.parse().unwrap());
+        let directory = Fixture::with(store, |it| {
+            proxies.fold(it.behind_proxy(true), |it, name| it.proxy(name))
+        });
+        let host = host_at(&directory, &by_way("203.0.113.7"), &all);
+        let seen = |client| seen_from(&directory, &by_way(client), &host);
+        assert_eq!(seen("203.0.113.8"), on_every_route(&PUBLIC));
+        assert_eq!(
+            seen("203.0.113.7, 203.0.113.8"),
+            on_every_route(&PUBLIC),
+            "a false entry"
+        );
+        let at_home = if names.is_empty() { &PUBLIC[..] } else { &all };
+        assert_eq!(seen("203.0.113.7"), on_every_route(at_home));
+    }
 }
 
 fn a_directory_on_a_local_network_shows_that_network_where_it_saw_the_host(store: Store) {
