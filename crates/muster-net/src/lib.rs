@@ -57,12 +57,14 @@ pub use discovery::invite::{Invite, InviteError};
 pub use muster_proto::{
     Applicant, Audience, Budget, Bundle, Change, ChangedSet, CodecError, ComponentBytes, Delivery,
     Departure, Effect, EffectId, EntityId, Epoch, Error, Event, FileError, FileProblem, GuestStats,
-    Host, HostWorld, Interest, LinkStats, Phase, Player, PlayerId, PlayerKey, Prediction,
-    PredictionStats, ProfileError, Properties, Property, PropertyError, Protocol, ProtocolError,
-    Query, Received, ReceivedRequest, Refusal, Replicate, ReplyTo, Request, RequestFailure,
-    RequestId, Rewindable, Role, Roster, SessionId, Sharing, Start, Stats, Status, Team, Tick,
-    TickNumber, To, Traffic, View, Visibility, World, WorldError,
+    Host, HostWorld, Interest, LinkStats, Permission, Phase, Player, PlayerId, PlayerKey,
+    Prediction, PredictionStats, ProfileError, Properties, Property, PropertyError, Protocol,
+    ProtocolError, Query, Received, ReceivedRequest, Refusal, Replicate, ReplyTo, Request,
+    RequestFailure, RequestId, Rewindable, Role, Roster, SessionId, Sharing, Start, Stats, Status,
+    Team, Tick, TickNumber, To, Traffic, View, Visibility, World, WorldError,
 };
+#[cfg(all(target_family = "wasm", feature = "iroh"))]
+pub use platform::hidden_tab::HiddenTabTimer;
 pub use session::{Session, Settings, Target};
 #[cfg(not(target_family = "wasm"))]
 pub use storage::Autosave;

@@ -28,6 +28,7 @@ pub use base::ids::{EntityId, PlayerId, Team, TickNumber};
 pub use base::join_code::{JoinCode, JoinCodeError};
 pub use base::keys::PlayerKey;
 pub use base::listing::{DiscoveryError, Phase, Properties, Property, PropertyError, SessionId};
+pub use base::permission::Permission;
 pub use base::profile_error::ProfileError;
 pub use base::time::Time;
 pub use base::transport_error::{CloseReason, TransportError};

@@ -1,9 +1,12 @@
-//! The front end in a browser, which lists a directory's games and joins one.
+//! The front end in a browser, which joins games, and hosts them if it has a relay.
+
+use std::cell::Cell;
+use std::rc::Rc;
 
 use macroquad::time::get_time;
 use muster::discovery::{Directory, Filter, Listing, Search};
-use muster::transport::{Time, WebTransport};
-use muster::{Profile, Settings};
+use muster::transport::{Iroh, IrohConfig, Time, WebTransport};
+use muster::{HiddenTabTimer, Profile, Settings};
 use serde_json::json;
 use wasm_bindgen::JsValue;
 use wasm_bindgen::prelude::wasm_bindgen;
@@ -20,6 +23,11 @@ const USUAL_NAME: &str = "Pilot";
 #[wasm_bindgen(js_namespace = page)]
 extern "C" {
     fn directory() -> String;
+    fn relay() -> Option<String>;
+    #[wasm_bindgen(js_name = isHidden)]
+    fn is_hidden() -> bool;
+    /// Runs one frame of the game, as the browser does while the page is visible.
+    fn frame();
     fn invitation() -> Option<String>;
     fn name() -> Option<String>;
     #[wasm_bindgen(js_name = rememberName)]
@@ -83,11 +91,21 @@ async fn play() -> Result<(), Box<dyn std::error::Error>> {
     let secret = secret()
         .try_into()
         .map_err(|_| "this tab's key is damaged: open a new tab")?;
+    // A wrong URL is reported before the menu opens.
+    drop(
+        relay()
+            .map(|url| Iroh::bind(IrohConfig::new(url)))
+            .transpose()?,
+    );
+    let is_hosting = Rc::<Cell<bool>>::default();
     let mut page = Page {
+        is_hosting: is_hosting.clone(),
         profile: Profile::new(name().unwrap_or_else(|| USUAL_NAME.into()), secret),
         search: None,
         reported_at: 0.0,
     };
+    // A guest's hidden tab is a pause, but everyone waits for a host's.
+    let _timer = HiddenTabTimer::start(move || is_hosting.get().then(frame).unwrap_or_default())?;
     let folder = Folder::built_in();
     let join = |target| Game::join(folder.clone(), target, page.settings());
     let game = invitation().map(join).transpose()?;
@@ -103,6 +121,7 @@ async fn play() -> Result<(), Box<dyn std::error::Error>> {
 struct Page {
     profile: Profile,
     search: Option<Search>,
+    is_hosting: Rc<Cell<bool>>,
     reported_at: f64,
 }
 
@@ -126,6 +145,10 @@ impl Platform for Page {
         let settings = Settings::new()
             .profile(&self.profile)
             .transport(WebTransport::new());
+        let settings = match relay().map(|url| Iroh::bind(IrohConfig::new(url))) {
+            Some(Ok(iroh)) => settings.extra_transport(iroh).migration(true),
+            _ => settings,
+        };
         // An invite needs no directory, and `listings` shows what is wrong with its URL.
         Directory::new(&directory())
             .into_iter()
@@ -141,10 +164,10 @@ impl Platform for Page {
             },
         };
         let problem = search.update_at(Time::at(std::time::Duration::from_secs_f64(get_time())));
+        let has_relay = relay().is_some();
         let takes_browsers = |game: &&Listing| {
-            game.addresses
-                .iter()
-                .any(|it| it.scheme() == Some("webtransport"))
+            let mut schemes = game.addresses.iter().filter_map(|it| it.scheme());
+            schemes.any(|it| it == "webtransport" || it == "iroh" && has_relay)
         };
         let listings = search.listings().iter().filter(takes_browsers).cloned();
         (
@@ -154,7 +177,19 @@ impl Platform for Page {
     }
 
     fn can_host(&self) -> bool {
+        relay().is_some()
+    }
+
+    fn can_quit(&self) -> bool {
         false
+    }
+
+    fn is_hidden(&self) -> bool {
+        is_hidden()
+    }
+
+    fn leaving(&mut self, _: &Game) {
+        self.is_hosting.set(false);
     }
 
     fn hear(&mut self, news: &News) {
@@ -164,6 +199,7 @@ impl Platform for Page {
     /// Once a second, tells the page where the host says that the player's ship is.
     fn watch(&mut self, game: &Game) {
         let session = game.session();
+        self.is_hosting.set(session.is_host());
         if get_time() - self.reported_at >= 1.0
             && let Some(player) = session.player()
             && let Some(ship) = own_ship(&session.latest(), player)

@@ -24,7 +24,8 @@ function stored(storage, key, value) {
 
 globalThis.page = {
   directory: () => query.get("directory") ?? settings.directory ?? location.origin,
-  invitation: () => query.get("join"),
+  relay: () => query.get("relay") ?? settings.relay,
+  invitation: () => new URLSearchParams(location.hash.slice(1)).get("join") ?? query.get("join"),
   name: () => query.get("name") ?? stored("localStorage", "name"),
   rememberName: (name) => void stored("localStorage", "name", name),
 
@@ -35,11 +36,23 @@ globalThis.page = {
     return Uint8Array.from(text.split(","));
   },
 
+  // The invite is in the fragment, which the browser sends to no server.
+  linkTo(invite) {
+    const link = new URL(location);
+    for (const own of ["name", "join"]) link.searchParams.delete(own);
+    link.hash = `join=${invite}`;
+    return link.href;
+  },
+
+  isHidden: () => document.hidden,
+  frame: () => wasm_exports.frame(),
   report: (json) => dispatchEvent(new CustomEvent("space-combat", { detail: JSON.parse(json) })),
   fail: (cause) => say(`Space Combat has stopped: ${cause}`),
 };
 
-if (!globalThis.WebTransport) {
+addEventListener("hashchange", () => location.reload());
+
+if (!globalThis.WebTransport && !page.relay()) {
   say("Space Combat needs a browser with WebTransport, and a page on https:// or localhost.");
 } else {
   try {

@@ -69,7 +69,7 @@ impl Search {
     pub fn update_at(&mut self, now: Time) -> Result<(), DiscoveryError> {
         let (mut problems, mut changed) = (Vec::new(), false);
         for (source, seen) in &mut self.sources {
-            problems.extend(source.update(now).err().map(|error| error.to_string()));
+            problems.extend(source.update(now).err());
             if source.listings() != seen {
                 source.listings().clone_into(seen);
                 changed = true;
@@ -78,10 +78,7 @@ impl Search {
         if changed {
             self.merge();
         }
-        match problems.is_empty() {
-            true => Ok(()),
-            false => Err(DiscoveryError::new(problems.join("; "))),
-        }
+        (problems.into_iter().reduce(DiscoveryError::and)).map_or(Ok(()), Err)
     }
 
     /// The games that pass the filter, each once. Those that can be joined come first, the fullest

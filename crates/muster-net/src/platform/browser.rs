@@ -12,7 +12,7 @@ extern "C" {
     pub fn get_random_values(bytes: &mut [u8]);
 
     /// In milliseconds.
-    #[cfg(feature = "webtransport")]
+    #[cfg(any(feature = "iroh", feature = "webtransport"))]
     #[wasm_bindgen(js_namespace = performance, js_name = now)]
     pub fn performance_now() -> f64;
 

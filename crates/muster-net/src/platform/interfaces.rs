@@ -1,9 +1,20 @@
 //! The machine's network interfaces, and which of them this process may use.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::LazyLock;
+
+use super::polled::Polled;
 
 /// The environment variable that confines a process to some interfaces.
 const VARIABLE: &str = "MUSTER_INTERFACES";
+
+/// Listing the interfaces can take Windows a tenth of a second, which no frame may wait for.
+static ALL: LazyLock<Polled<Result<Vec<if_addrs::Interface>, String>>> = LazyLock::new(|| {
+    Polled::new("muster-interfaces", || {
+        if_addrs::get_if_addrs()
+            .map_err(|error| format!("cannot list the network interfaces: {error}"))
+    })
+});
 
 /// One address of an interface that is up.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +43,7 @@ impl Interface {
     }
 }
 
-/// The interfaces that may be used.
+/// The interfaces that may be used. Making one waits for a fresh list of them, and using it does not.
 #[derive(Clone, Debug)]
 pub(crate) struct InterfaceFilter {
     /// `None` permits all.
@@ -50,6 +61,7 @@ impl Default for InterfaceFilter {
 impl InterfaceFilter {
     /// Reads a list of names with commas, semicolons or spaces between them.
     pub fn parse(list: &str) -> Self {
+        ALL.refresh();
         // Windows has names such as "Ethernet 2", so each item counts both whole and as words.
         let items = list.split([',', ';']).map(str::trim);
         let names = items.flat_map(|item| item.split_whitespace().chain([item]));
@@ -78,8 +90,7 @@ impl InterfaceFilter {
 
     /// The usable addresses: IPv4 before IPv6, and loopback last. An error if there are none.
     pub fn interfaces(&self) -> Result<Vec<Interface>, String> {
-        let all = if_addrs::get_if_addrs()
-            .map_err(|error| format!("cannot list the network interfaces: {error}"))?;
+        let all = ALL.latest()?;
         let mut usable: Vec<_> = (all.iter())
             .filter(|it| (it.is_oper_up() || it.is_loopback()) && self.permits(it))
             .filter(|it| !(it.ip().is_ipv6() && it.is_link_local()))

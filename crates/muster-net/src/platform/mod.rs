@@ -2,14 +2,27 @@
 
 #[cfg(all(
     target_family = "wasm",
-    any(feature = "directory", feature = "webtransport")
+    any(feature = "directory", feature = "iroh", feature = "webtransport")
 ))]
 pub mod browser;
+#[cfg(all(target_family = "wasm", feature = "webtransport"))]
+pub mod browser_permission;
 pub mod clock;
 pub mod files;
+#[cfg(all(target_family = "wasm", feature = "iroh"))]
+pub mod hidden_tab;
 #[cfg(not(target_family = "wasm"))]
 pub mod interfaces;
+#[cfg(not(target_family = "wasm"))]
+pub mod permission;
+#[cfg(not(target_family = "wasm"))]
+mod polled;
 pub mod random;
+#[cfg(any(
+    feature = "iroh",
+    all(not(target_family = "wasm"), feature = "webtransport")
+))]
+pub mod tasks;
 #[cfg(not(target_family = "wasm"))]
 pub mod udp;
 

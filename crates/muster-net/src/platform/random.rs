@@ -3,6 +3,7 @@
 #![cfg(any(
     not(target_family = "wasm"),
     feature = "directory",
+    feature = "iroh",
     feature = "webtransport"
 ))]
 
@@ -21,7 +22,7 @@ pub fn fill(bytes: &mut [u8]) {
     (bytes.chunks_mut(1 << 16)).for_each(super::browser::get_random_values);
 }
 
-#[cfg(any(not(target_family = "wasm"), feature = "directory"))]
+#[cfg(any(not(target_family = "wasm"), feature = "directory", feature = "iroh"))]
 pub fn bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     fill(&mut bytes);

@@ -1,5 +1,6 @@
-//! The system calls on UDP sockets that `quinn-udp` lacks: `poll` and `sendmmsg`.
+//! The system calls on UDP sockets that `quinn-udp` lacks: `poll`, `sendmmsg` and a shared bind.
 
+use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::ops::Range;
 use std::time::Duration;
@@ -10,6 +11,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 /// The most transmits that one system call sends.
 pub const SEND_BATCH: usize = 64;
+/// Whether a read takes all that waits, up to its batch, so that a short one has emptied the socket.
+pub const READS_IN_BATCHES: bool = cfg!(target_os = "linux");
 /// The most sockets that can end a wait.
 const MAX_POLLED: usize = 32;
 
@@ -26,6 +29,30 @@ pub struct Queued {
 #[cfg(not(target_os = "linux"))]
 pub fn send_many(_: &UdpSocket, _: &[Queued], _: &[u8]) -> usize {
     0
+}
+
+/// Binds a port that other programs may bind too, to hear what is sent to `target`, a group's or a
+/// broadcast address, on the interface whose address is `own`.
+pub fn bind_shared(socket: &socket2::Socket, target: SocketAddr, own: IpAddr) -> io::Result<()> {
+    socket.set_reuse_address(true)?;
+    #[cfg(all(
+        unix,
+        not(any(target_os = "linux", target_os = "solaris", target_os = "illumos"))
+    ))]
+    socket.set_reuse_port(true)?;
+    // Linux would otherwise pass on the groups that any socket has joined, on any interface.
+    #[cfg(target_os = "linux")]
+    if target.is_ipv4() {
+        socket.set_multicast_all_v4(false)?;
+    }
+    // Windows cannot bind a group's address; there the interface's own address hears it.
+    let own = SocketAddr::new(own, target.port());
+    socket.bind(&if cfg!(windows) { own } else { target }.into())
+}
+
+/// Whether a socket failed because the system has no such kind of address, as where IPv6 is off.
+pub fn is_family_unsupported(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(rustix::io::Errno::AFNOSUPPORT.raw_os_error())
 }
 
 /// Sleeps until one of `sockets` can be read, or for `timeout` rounded up to a millisecond.
@@ -135,5 +162,33 @@ mod linux {
         // call and which it only reads.
         let sent = unsafe { libc::sendmmsg(socket.as_raw_fd(), headers.as_mut_ptr(), count, 0) };
         usize::try_from(sent).unwrap_or(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Polled(UdpSocket);
+
+    impl AsRef<UdpSocket> for Polled {
+        fn as_ref(&self) -> &UdpSocket {
+            &self.0
+        }
+    }
+
+    #[test]
+    fn a_wait_lasts_until_a_packet_comes_and_no_longer() {
+        let sockets = [(); 2].map(|()| Polled(UdpSocket::bind("127.0.0.1:0").unwrap()));
+        let to = sockets[1].0.local_addr().unwrap();
+        sockets[1].0.set_nonblocking(true).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(Duration::from_millis(50));
+                sockets[0].0.send_to(&[7], to).unwrap();
+            });
+            wait(&sockets, Duration::from_secs(86_400));
+            assert_eq!(sockets[1].0.recv(&mut [0; 2]).unwrap(), 1);
+        });
     }
 }

@@ -79,7 +79,10 @@ impl DiscoverySet {
         }
         for source in &mut self.sources {
             if let Err(error) = source.update(now) {
-                member.session.raise(Event::ListingFailed(error));
+                member.session.raise(match error.permission() {
+                    Some(permission) => Event::PermissionNeeded(permission),
+                    None => Event::ListingFailed(error),
+                });
             }
         }
     }

@@ -104,6 +104,10 @@ impl Network {
                 connection,
                 address,
             } => member.session.moved(connection, address),
+            TransportEvent::NeedsPermission {
+                connection,
+                permission,
+            } => member.session.needs_permission(connection, permission),
             TransportEvent::Closed { connection, reason } => {
                 member.session.closed(connection, &reason)
             }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
-use crate::platform::files::{Access, write_options};
+use crate::platform::files::{Access, is_held, rename, write_options};
 
 /// A draft's name is `PREFIX`, the writer's process id, a dash, random letters and `SUFFIX`.
 const PREFIX: &str = ".muster-";
@@ -32,10 +32,28 @@ pub fn replace(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
     }
     file.write_all(bytes)?;
     file.sync_all()?;
-    draft.persist(&path)?;
+    match rename(draft.path(), &path) {
+        Ok(()) => draft.disable_cleanup(true),
+        Err(error) if is_held(&error) && path.is_file() => {
+            return Err(keep_beside(draft, &path, error));
+        }
+        Err(error) => return Err(error),
+    }
     // Not every system can open a folder, and the file is whole either way.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+/// Keeps new contents that cannot take their place, and gives an error that says where.
+fn keep_beside(mut draft: NamedTempFile, path: &Path, error: io::Error) -> io::Error {
+    let beside = path.with_added_extension("new");
+    let kept = rename(draft.path(), &beside).map_or(draft.path(), |()| &beside);
+    let text = format!(
+        "another program has it open, or it is read-only ({error}); the new contents are in {}",
+        kept.display()
+    );
+    draft.disable_cleanup(true);
+    io::Error::new(error.kind(), text)
 }
 
 fn create_draft(folder: &Path, access: Access) -> io::Result<NamedTempFile> {
@@ -72,4 +90,46 @@ fn is_draft(name: &str) -> bool {
     parts.is_some_and(|(id, rest)| {
         id.parse::<u32>().is_ok() && rest.chars().all(char::is_alphanumeric)
     })
+}
+
+#[cfg(all(test, windows))]
+mod tests {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    use super::*;
+
+    /// Opens a file as a virus scanner does: others may read it, but not rename or replace it.
+    fn scan(path: &Path) -> File {
+        const SHARE_READ: u32 = 1;
+        let mut options = File::options();
+        options
+            .read(true)
+            .share_mode(SHARE_READ)
+            .open(path)
+            .unwrap()
+    }
+
+    #[test]
+    fn a_write_outwaits_a_scanner_and_loses_nothing_to_one_that_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("world.save");
+        let write = |bytes| replace(&path, bytes, Access::AsBefore);
+        write(b"first").unwrap();
+
+        let scanner = scan(&path);
+        std::thread::spawn(move || {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            drop(scanner);
+        });
+        write(b"second").unwrap();
+
+        let _scanner = scan(&path);
+        let error = write(b"third").unwrap_err().to_string();
+        assert!(error.contains("world.save.new"), "{error}");
+        assert_eq!(fs::read(&path).unwrap(), b"second");
+        assert_eq!(
+            fs::read(path.with_added_extension("new")).unwrap(),
+            b"third"
+        );
+    }
 }

@@ -1,13 +1,12 @@
 //! Saves a host's world at intervals, on a thread of its own, and keeps a few generations.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use muster_proto::__private::file_error;
 
-use crate::platform::files::Access;
+use crate::platform::files::{Access, rename};
 use crate::storage::atomic_file::replace;
 use crate::transport::Time;
 use crate::{Error, FileError, FileProblem, Save};
@@ -83,7 +82,7 @@ impl Autosave {
                 .map(|path| Ok(save.replaceable_at(path)?.is_some()));
             let exists = exists.collect::<Result<Vec<_>, FileError>>()?;
             for (pair, _) in older.windows(2).zip(exists).rev().filter(|it| it.1) {
-                at(&pair[0], fs::rename(&pair[0], &pair[1]))?;
+                at(&pair[0], rename(&pair[0], &pair[1]))?;
             }
             if let Some(first) = older.first() {
                 at(first, replace(first, last.as_bytes(), Access::AsBefore))?;

@@ -1,15 +1,20 @@
 //! The cryptography provider and the TLS settings that all transports share.
 
+#[cfg(not(target_family = "wasm"))]
 use std::sync::Arc;
 
-use rustls::crypto::CryptoProvider;
-use rustls::server::{NoServerSessionStorage, ResolvesServerCert};
+#[cfg(not(target_family = "wasm"))]
+use rustls::{
+    crypto::CryptoProvider,
+    server::{NoServerSessionStorage, ResolvesServerCert},
+};
 
 /// What Muster's own protocol is called in a TLS handshake.
 pub const ALPN: &[u8] = b"muster/1";
 /// The label under which TLS exports a connection's channel binding.
 pub const BINDING_LABEL: &[u8] = b"EXPORTER-muster-binding";
 
+#[cfg(not(target_family = "wasm"))]
 #[allow(
     deprecated,
     reason = "ring builds anywhere, and lacks only post-quantum keys"
@@ -23,6 +28,7 @@ pub fn provider() -> Arc<CryptoProvider> {
 }
 
 /// A host's side of TLS 1.3. It asks for no certificate, and keeps nothing for resumption.
+#[cfg(not(target_family = "wasm"))]
 pub fn server(
     keys: Arc<dyn ResolvesServerCert>,
     alpn: &[u8],

@@ -1,6 +1,7 @@
 //! What a transport reports to its session.
 
 use super::{Address, ChannelBinding, CloseReason, ConnectionId, Fingerprint};
+use crate::Permission;
 
 /// Something that happened on a [`Transport`](super::Transport).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +31,14 @@ pub enum TransportEvent<'a> {
         connection: ConnectionId,
         /// The remote end as now seen from here.
         address: Address,
+    },
+    /// An attempt cannot go on until the player gives a permission. Report it at least every few
+    /// seconds while that holds: the session's `connect_timeout` does not run meanwhile.
+    NeedsPermission {
+        /// The attempt.
+        connection: ConnectionId,
+        /// What the player must allow.
+        permission: Permission,
     },
     /// A connection ended, or an attempt at one failed. No more events name it.
     Closed {
@@ -63,6 +72,13 @@ impl<'a> TransportEvent<'a> {
                 connection,
                 address,
             }),
+            Self::NeedsPermission {
+                connection,
+                permission,
+            } => Ok(TransportEvent::NeedsPermission {
+                connection,
+                permission,
+            }),
             Self::Closed { connection, reason } => {
                 Ok(TransportEvent::Closed { connection, reason })
             }
@@ -74,6 +90,7 @@ impl<'a> TransportEvent<'a> {
             Self::Connected { connection, .. }
             | Self::Datagram { connection, .. }
             | Self::Moved { connection, .. }
+            | Self::NeedsPermission { connection, .. }
             | Self::Closed { connection, .. } => connection,
         }
     }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv6Addr};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use crate::platform::clock::Instant;
 
 /// Whoever opened a connection, as far as it can be identified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

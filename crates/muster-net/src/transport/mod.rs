@@ -1,16 +1,26 @@
 //! How datagrams travel: the [`Transport`] trait and the transports that come with Muster.
 
+#[cfg(any(
+    feature = "iroh",
+    all(not(target_family = "wasm"), feature = "webtransport")
+))]
+mod async_adapter;
+#[cfg(any(
+    feature = "iroh",
+    all(not(target_family = "wasm"), feature = "webtransport")
+))]
+mod backlog;
 #[cfg(not(target_family = "wasm"))]
 mod bind_config;
 pub(crate) mod combined;
 pub(crate) mod conditioner;
 mod conditions;
-#[cfg(not(target_family = "wasm"))]
+#[cfg(any(not(target_family = "wasm"), feature = "iroh"))]
 pub(crate) mod crypto;
 mod event;
-#[cfg(all(not(target_family = "wasm"), feature = "iroh"))]
+#[cfg(feature = "iroh")]
 mod iroh;
-#[cfg(not(target_family = "wasm"))]
+#[cfg(any(not(target_family = "wasm"), feature = "iroh"))]
 mod limiter;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod quic;
@@ -19,18 +29,13 @@ pub(crate) mod quic;
     any(feature = "directory", feature = "iroh")
 ))]
 pub(crate) mod service_host;
-#[cfg(all(
-    not(target_family = "wasm"),
-    any(feature = "iroh", feature = "webtransport")
-))]
-mod tokio_adapter;
 mod traits;
 #[cfg(feature = "webtransport")]
 mod web;
 
 pub use conditions::{Conditions, ConditionsError};
 pub use event::TransportEvent;
-#[cfg(all(not(target_family = "wasm"), feature = "iroh"))]
+#[cfg(feature = "iroh")]
 pub use iroh::{Iroh, IrohConfig};
 pub use muster_proto::{
     Address, ChannelBinding, CloseReason, ConnectionId, Fingerprint, MAX_DATAGRAM, Time,

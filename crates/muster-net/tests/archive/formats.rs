@@ -177,6 +177,11 @@ fn assert_holds_everything(view: View<'_>, moved_at: u64) {
     assert_eq!(view.value(), Some(Round(3)));
 }
 
+/// The files of the newest formats.
+const SAVE: &str = "every-kind-3.save";
+const RECORDING: &str = "every-kind-2.rec";
+const EDITS: &str = "edits-2.rec";
+
 fn data(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/archive/data");
     folder.join(name)
@@ -205,12 +210,12 @@ fn a_save_of_every_kind_of_value_opens() {
 
 #[test]
 fn saves_from_format_2_on_have_their_session_too() {
-    assert_has_its_session("every-kind-2.save");
-    assert_has_its_session("every-kind-3.save");
+    assert_has_its_session(data("every-kind-2.save"));
+    assert_has_its_session(data(SAVE));
 }
 
-fn assert_has_its_session(file: &str) {
-    let save = Save::open(data(file)).unwrap();
+fn assert_has_its_session(file: PathBuf) {
+    let save = Save::open(file).unwrap();
     let settings = player("Ada").teams(2).max_players(2).world(save);
     let mut party = Party::host(&protocol(), settings).unwrap();
     assert_holds_everything(party.as_host().view(), 51);
@@ -235,8 +240,8 @@ fn assert_has_its_session(file: &str) {
 
 #[test]
 fn a_recording_of_every_kind_of_value_plays() {
-    assert_plays("every-kind-1.rec");
-    assert_plays("every-kind-2.rec");
+    assert_plays(data("every-kind-1.rec"));
+    assert_plays(data(RECORDING));
 }
 
 /// Blocks that are compressed, in several pages, and that each tick edits in some way.
@@ -254,8 +259,11 @@ fn strata(tick: u64) -> Strata {
 
 #[test]
 fn a_recording_of_edits_plays() {
-    let mut playback =
-        Playback::open(&protocol().component::<Strata>(), data("edits-2.rec")).unwrap();
+    assert_plays_edits(data(EDITS));
+}
+
+fn assert_plays_edits(file: PathBuf) {
+    let mut playback = Playback::open(&protocol().component::<Strata>(), file).unwrap();
     while playback.step() {
         let view = playback.latest();
         assert!(
@@ -267,8 +275,8 @@ fn a_recording_of_edits_plays() {
     assert!(playback.latest().tick().0 > 50 && playback.problems().count() == 0);
 }
 
-fn assert_plays(file: &str) {
-    let mut playback = Playback::open(&protocol(), data(file)).unwrap();
+fn assert_plays(file: PathBuf) {
+    let mut playback = Playback::open(&protocol(), file).unwrap();
     let mut ticks = 1;
     while playback.step() {
         ticks += 1;
@@ -317,6 +325,40 @@ fn furnish(mut host: Host<'_>) -> Result<EntityId, muster::WorldError> {
 #[test]
 #[ignore = "writes the files that are missing"]
 fn write_the_files() {
+    write_missing(&data(""));
+}
+
+/// Where each platform leaves its files for the others.
+fn exchange() -> PathBuf {
+    std::env::var_os("MUSTER_EXCHANGE")
+        .expect("MUSTER_EXCHANGE names a folder")
+        .into()
+}
+
+#[test]
+#[ignore = "the `platforms` suite runs it on each platform"]
+fn write_for_other_platforms() {
+    use std::env::consts::{ARCH, OS};
+    write_missing(&exchange().join(format!("{OS}-{ARCH}")));
+}
+
+#[test]
+#[ignore = "the `platforms` suite runs it on each platform"]
+fn the_files_of_every_platform_open() {
+    let folders = Vec::from_iter(
+        fs::read_dir(exchange())
+            .unwrap()
+            .map(|it| it.unwrap().path()),
+    );
+    assert!(folders.len() >= 3, "{folders:?}");
+    for folder in folders {
+        assert_has_its_session(folder.join(SAVE));
+        assert_plays(folder.join(RECORDING));
+        assert_plays_edits(folder.join(EDITS));
+    }
+}
+
+fn write_missing(folder: &Path) {
     let settings = player("Ada").teams(2).team(Team(1));
     let settings = settings.property("map", "Fjörd").property("depth", -40);
     let settings = settings
@@ -324,7 +366,7 @@ fn write_the_files() {
         .reserve(PlayerKey::from_bytes([7; 32]));
     let mut party = Party::host(&protocol(), settings).unwrap();
     let root = furnish(party.as_host()).unwrap();
-    let (save, recording) = (data("every-kind-3.save"), data("every-kind-2.rec"));
+    let (save, recording) = (folder.join(SAVE), folder.join(RECORDING));
     let session: &mut Session = &mut party.sessions[0];
     if !recording.exists() {
         session.record(recording).unwrap();
@@ -347,10 +389,10 @@ fn write_the_files() {
     if !save.exists() {
         party.sessions[0].save().unwrap().write(save).unwrap();
     }
-    if !data("edits-2.rec").exists() {
+    if !folder.join(EDITS).exists() {
         let mut party = Party::host(&protocol().component::<Strata>(), player("Ada")).unwrap();
         let id = party.as_host().spawn(strata(0)).unwrap();
-        party.sessions[0].record(data("edits-2.rec")).unwrap();
+        party.sessions[0].record(folder.join(EDITS)).unwrap();
         party.play(1, |mut host| {
             let tick = host.tick().0;
             host.set(id, strata(tick)).unwrap();

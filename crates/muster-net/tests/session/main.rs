@@ -11,6 +11,7 @@ mod lobby;
 mod messages;
 mod migration;
 mod partitions;
+mod permission;
 mod presence;
 mod quick;
 mod readme;

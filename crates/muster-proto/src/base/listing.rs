@@ -1,5 +1,6 @@
 //! A session's id, phase and properties, which both its members and its listing hold.
 
+use super::permission::Permission;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -165,12 +166,42 @@ pub enum PropertyError {
 
 /// A source of listings has failed. The text names the source and the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct DiscoveryError(String);
+#[error("{message}")]
+pub struct DiscoveryError {
+    message: String,
+    permission: Option<Permission>,
+}
 
 impl DiscoveryError {
     /// An error with this message.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+        Self {
+            message: message.into(),
+            permission: None,
+        }
+    }
+
+    /// The permission that the player must give, if that is the cure.
+    pub fn permission(&self) -> Option<Permission> {
+        self.permission
+    }
+
+    /// One error that tells of both.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            message: format!("{self}; {other}"),
+            permission: self.permission.or(other.permission),
+        }
+    }
+}
+
+impl From<Permission> for DiscoveryError {
+    fn from(permission: Permission) -> Self {
+        Self {
+            message: permission.to_string(),
+            permission: Some(permission),
+        }
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod ids;
 pub(crate) mod join_code;
 pub(crate) mod keys;
 pub(crate) mod listing;
+pub(crate) mod permission;
 pub(crate) mod prefetch;
 pub(crate) mod profile_error;
 pub(crate) mod rope;

@@ -1,6 +1,7 @@
 //! Why a transport could not start, and why a connection ended.
 
 use super::connection::Address;
+use super::permission::Permission;
 
 /// A transport could not bind, listen or start to dial.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +51,9 @@ pub enum CloseReason {
     /// The remote end is not who was expected.
     #[error("the host's fingerprint is not the one expected: get a new invite or listing")]
     WrongFingerprint,
+    /// The player has not given a permission that the connection needs.
+    #[error(transparent)]
+    NotPermitted(Permission),
     /// Anything else. The text names the cause.
     #[error("{0}")]
     Other(String),

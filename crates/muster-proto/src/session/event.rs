@@ -7,6 +7,7 @@ use super::error::Error;
 use crate::base::file_error::FileError;
 use crate::base::ids::{EntityId, PlayerId};
 use crate::base::listing::{DiscoveryError, Phase};
+use crate::base::permission::Permission;
 use crate::schema::Replicate;
 
 /// Something that happened in a session. A game may ignore any of them.
@@ -108,6 +109,9 @@ pub enum Event {
     },
     /// A source of listings is out of order. The game goes on.
     ListingFailed(DiscoveryError),
+    /// The system or the browser keeps this game from part of the network until the player allows
+    /// it. Show the permission's text, which says how. It comes once in a session.
+    PermissionNeeded(Permission),
     /// The recording could not go on. What was written opens, and the game goes on.
     RecordingStopped(FileError),
     /// An autosave could not be written. The earlier ones are kept, and the next is tried in its turn.
@@ -137,7 +141,11 @@ pub enum Departure {
 
 /// Events that the game has not read. A game that reads none costs a bounded amount of memory.
 #[derive(Default)]
-pub(crate) struct Events(VecDeque<Event>);
+pub(crate) struct Events {
+    queue: VecDeque<Event>,
+    /// The permission that has been asked for. Whatever lacks it goes on reporting that.
+    asked: Option<Permission>,
+}
 
 impl Events {
     const LIMIT: usize = 16_384;
@@ -145,22 +153,27 @@ impl Events {
     const KEPT: usize = 256;
 
     pub fn push(&mut self, event: Event) {
-        if self.0.len() == Self::LIMIT {
-            self.0.pop_front();
+        if let Event::PermissionNeeded(permission) = event
+            && self.asked.replace(permission) == Some(permission)
+        {
+            return;
         }
-        self.0.push_back(event);
+        if self.queue.len() == Self::LIMIT {
+            self.queue.pop_front();
+        }
+        self.queue.push_back(event);
     }
 
     /// Takes back the event that says that the session closed.
     pub fn retract_closure(&mut self) {
-        self.0
+        self.queue
             .pop_back_if(|event| matches!(event, Event::Closed(_)));
     }
 
     pub fn pop(&mut self) -> Option<Event> {
-        let event = self.0.pop_front();
+        let event = self.queue.pop_front();
         if event.is_none() {
-            self.0.shrink_to(Self::KEPT);
+            self.queue.shrink_to(Self::KEPT);
         }
         event
     }

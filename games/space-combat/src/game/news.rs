@@ -70,6 +70,11 @@ pub enum News {
         /// What went wrong.
         reason: String,
     },
+    /// The system or the browser keeps the game from the local network.
+    PermissionNeeded {
+        /// What the player can do about it.
+        cure: String,
+    },
     /// A source of listings is down. The game goes on.
     Unlisted {
         /// What went wrong.
@@ -115,6 +120,7 @@ impl std::fmt::Display for News {
             }
             Self::Chat { name, text } => write!(f, "{name}: {text}"),
             Self::Unrecorded { reason } => write!(f, "The recording has stopped: {reason}"),
+            Self::PermissionNeeded { cure } => write!(f, "Note that {cure}"),
             Self::Unlisted { reason } => write!(f, "Others may not find this game: {reason}"),
         }
     }
@@ -187,6 +193,9 @@ impl Reporter {
             }
             Event::RecordingStopped(error) => News::Unrecorded {
                 reason: error.to_string(),
+            },
+            Event::PermissionNeeded(permission) => News::PermissionNeeded {
+                cure: permission.to_string(),
             },
             Event::ListingFailed(error) => News::Unlisted {
                 reason: error.to_string(),

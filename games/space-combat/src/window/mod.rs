@@ -48,6 +48,16 @@ pub trait Platform {
         true
     }
 
+    /// Whether the game can close its own window.
+    fn can_quit(&self) -> bool {
+        true
+    }
+
+    /// Whether this frame will not be shown, as in a hidden tab.
+    fn is_hidden(&self) -> bool {
+        false
+    }
+
     /// Something happened in the game.
     fn hear(&mut self, _news: &News) {}
 
@@ -127,14 +137,18 @@ pub async fn run(launch: Launch) -> Result<(), macroquad::Error> {
     let mut screen = Screen::first(&mut shell, game);
     let mut fullscreen = false;
     while !matches!(screen, Screen::Closed) {
-        clear_background(BLACK);
-        shell.ui.begin_frame();
-        if is_key_pressed(KeyCode::F11) {
-            fullscreen = !fullscreen;
-            set_fullscreen(fullscreen);
+        if shell.platform.is_hidden() {
+            screen.unseen_frame(&mut shell);
+        } else {
+            clear_background(BLACK);
+            shell.ui.begin_frame();
+            if is_key_pressed(KeyCode::F11) {
+                fullscreen = !fullscreen;
+                set_fullscreen(fullscreen);
+            }
+            screen = screen.frame(&mut shell);
+            shell.ui.end_frame();
         }
-        screen = screen.frame(&mut shell);
-        shell.ui.end_frame();
         shell.departing.take_if(|session| {
             session.update();
             session.status() == Status::Closed

@@ -54,7 +54,6 @@ pub fn listing(listed: Listed) -> Option<Listing> {
     })
 }
 
-#[cfg(not(target_family = "wasm"))]
 pub fn listed(listing: &Listing) -> Listed {
     use muster_proto::__private::directory::{Hex, MAX_ADDRESSES};
 

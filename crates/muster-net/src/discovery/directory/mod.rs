@@ -3,7 +3,6 @@
 mod client;
 mod convert;
 mod http;
-#[cfg(not(target_family = "wasm"))]
 mod publisher;
 
 use std::fmt;
@@ -13,13 +12,11 @@ use crate::discovery::{Discovery, DiscoveryError, Filter, Listing};
 use crate::transport::Time;
 use client::DirectoryClient;
 use http::Server;
-#[cfg(not(target_family = "wasm"))]
 use publisher::Publisher;
 
 /// A `muster directory` service, in which a host lists its game and players find it.
 ///
 /// Requests run beside the game's loop, and a game that is running does not depend on them.
-/// In a browser it only searches.
 ///
 /// ```no_run
 /// use muster::discovery::{Directory, Filter, Search};
@@ -31,7 +28,6 @@ use publisher::Publisher;
 pub struct Directory {
     server: Arc<Server>,
     client: DirectoryClient,
-    #[cfg(not(target_family = "wasm"))]
     publisher: Publisher,
 }
 
@@ -44,7 +40,6 @@ impl Directory {
         let directory = Self {
             server: Arc::new(server),
             client: DirectoryClient::default(),
-            #[cfg(not(target_family = "wasm"))]
             publisher: Publisher::default(),
         };
         Ok(directory.max_listings(200))
@@ -59,7 +54,6 @@ impl Directory {
 
     /// Keeps a hosted game out of searches and quick match, here and on the local network. Its
     /// [`JoinCode`](crate::discovery::JoinCode) still finds it.
-    #[cfg(not(target_family = "wasm"))]
     #[must_use]
     pub fn unlisted(mut self, on: bool) -> Self {
         self.publisher.unlisted = on;
@@ -83,7 +77,6 @@ impl Discovery for Directory {
         self.client.search_for_seats(filter, max_players);
     }
 
-    #[cfg(not(target_family = "wasm"))]
     fn set_keys(&mut self, signer: &crate::discovery::ListingSigner, heirs: &[crate::PlayerKey]) {
         self.publisher.set_keys(signer, heirs);
     }
@@ -96,20 +89,16 @@ impl Discovery for Directory {
         true
     }
 
-    #[cfg(not(target_family = "wasm"))]
     fn wants_unlisted(&self) -> bool {
         self.publisher.unlisted
     }
 
-    #[cfg_attr(target_family = "wasm", expect(unused_variables))]
     fn announce(&mut self, listing: Option<&Listing>) {
-        #[cfg(not(target_family = "wasm"))]
         self.publisher.announce(listing);
     }
 
     fn update(&mut self, now: Time) -> Result<(), DiscoveryError> {
         let outcome = self.client.update(&self.server, now);
-        #[cfg(not(target_family = "wasm"))]
         let outcome = self.publisher.update(&self.server, now).and(outcome);
         outcome.map_err(|cause| {
             DiscoveryError::new(format!("the directory {} {cause}", self.server.url))
@@ -125,8 +114,7 @@ impl Discovery for Directory {
     }
 }
 
-/// Waits up to half a second to withdraw a listing. If that fails, the listing lapses.
-#[cfg(not(target_family = "wasm"))]
+/// Withdraws a listing, and outside a browser waits up to half a second for that. If that fails, the listing lapses.
 impl Drop for Directory {
     fn drop(&mut self) {
         self.publisher.finish(&self.server);

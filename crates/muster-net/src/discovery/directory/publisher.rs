@@ -3,7 +3,7 @@
 //! Every renewal sends the whole listing, so a directory that has lost its store recovers.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use muster_proto::__private::directory::{
     Hex, HostKey, KEY_HEADER, MAX_HEIRS, Problem, Publish, SIGNATURE_HEADER, UnixMillis, Withdraw,
@@ -15,7 +15,7 @@ use super::http::{Failure, HttpWorker, Outcome, Request, Server};
 use crate::PlayerKey;
 use crate::discovery::source::Outage;
 use crate::discovery::{JoinCode, Listing, ListingSigner};
-use crate::platform::random;
+use crate::platform::{clock, random};
 use crate::transport::Time;
 
 /// A listing lasts 10 s, so it survives two lost renewals.
@@ -83,7 +83,7 @@ impl Publisher {
         if let Some(code) = self.sent.take() {
             self.withdraw(server, code);
         }
-        self.worker.wait(Instant::now() + WITHDRAW_TIMEOUT);
+        self.worker.wait(WITHDRAW_TIMEOUT);
     }
 
     fn handle_reply(&mut self, outcome: Outcome, now: Time) -> Result<(), Failure> {
@@ -156,8 +156,7 @@ struct DirectoryClock {
 
 impl DirectoryClock {
     fn local() -> UnixMillis {
-        let since_1970 = SystemTime::now().duration_since(UNIX_EPOCH);
-        UnixMillis(0) + since_1970.unwrap_or_default()
+        UnixMillis(0) + clock::since_1970()
     }
 
     /// The current time, strictly later than any earlier stamp.

@@ -80,7 +80,7 @@ impl Announcer {
                 let here = |ip: SocketAddr| self.interface.owns(ip.ip());
                 (listing.addresses).retain(|address| address.socket_addr().is_none_or(here));
                 Packet::Answer(listing).write(nonce, &mut bytes);
-                sockets::send(&self.unicast, &bytes, from);
+                let _ = sockets::send(&self.unicast, &bytes, from);
             });
         }
     }
@@ -89,7 +89,7 @@ impl Announcer {
         let mut bytes = Vec::new();
         for (searcher, nonce) in self.recent_queries.drain(..) {
             Packet::Goodbye(self.session).write(nonce, &mut bytes);
-            sockets::send(&self.unicast, &bytes, searcher);
+            let _ = sockets::send(&self.unicast, &bytes, searcher);
         }
     }
 }

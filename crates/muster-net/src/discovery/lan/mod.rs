@@ -41,6 +41,7 @@ pub struct Lan {
     next_scan: Time,
     next_read: Time,
     outage: Outage,
+    forbidden: Outage,
     buffer: Vec<u8>,
 }
 
@@ -156,8 +157,11 @@ impl Discovery for Lan {
         if let Some(searcher) = &mut self.searcher {
             searcher.update(now, &mut self.buffer);
         }
-        outcome
-            .map_err(|cause| DiscoveryError::new(format!("cannot use the local network: {cause}")))
+        outcome.map_err(|cause| {
+            DiscoveryError::new(format!("cannot use the local network: {cause}"))
+        })?;
+        let lacks = self.searcher.as_ref().and_then(|it| it.lacks);
+        Ok(self.forbidden.note(lacks.map_or(Ok(()), Err))?)
     }
 
     fn listings(&self) -> &[Listing] {

@@ -8,9 +8,10 @@ use std::time::Duration;
 use super::packet::{CodeProof, Nonce, Packet};
 use super::sockets;
 use super::table::{AnswerTable, LIFETIME};
+use crate::Permission;
 use crate::discovery::JoinCode;
 use crate::platform::interfaces::Interface;
-use crate::platform::random;
+use crate::platform::{permission, random};
 use crate::transport::Time;
 
 /// The first queries come quickly, in case some are lost. A search has settled after them.
@@ -47,6 +48,8 @@ pub struct Searcher {
     /// Queries sent since the code was set.
     queries: u32,
     next_query: Time,
+    /// The permission for want of which the last query left on no interface but loopback.
+    pub lacks: Option<Permission>,
 }
 
 impl Searcher {
@@ -90,11 +93,19 @@ impl Searcher {
             };
         let nonce = Nonce(u64::from_ne_bytes(random::bytes()));
         self.open.push_back((nonce, now));
+        let (mut has_left, mut lacks) = (false, None);
         for QuerySocket { interface, socket } in &self.sockets {
             let proof = (self.code)
                 .and_then(|code| Some(CodeProof::new(code, nonce, socket.local_addr().ok()?)));
             Packet::Query(proof).write(nonce, buffer);
-            sockets::query_targets(interface).for_each(|to| sockets::send(socket, buffer, to));
+            for to in sockets::query_targets(interface) {
+                match sockets::send(socket, buffer, to) {
+                    _ if interface.ip.is_loopback() => {}
+                    Ok(()) => has_left = true,
+                    Err(error) => lacks = lacks.or(permission::lacked(&error, to.ip())),
+                }
+            }
         }
+        self.lacks = lacks.filter(|_| !has_left);
     }
 }

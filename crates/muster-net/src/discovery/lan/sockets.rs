@@ -7,6 +7,7 @@ use socket2::{Domain, Socket, Type};
 
 use super::packet::{MAX_PACKET, Nonce, Packet};
 use crate::platform::interfaces::Interface;
+use crate::platform::udp;
 
 /// Below the range from which systems pick free ports, so that no program holds it by chance.
 const PORT: u16 = 28_517;
@@ -49,21 +50,9 @@ pub fn open_unicast(interface: &Interface) -> io::Result<UdpSocket> {
 /// A socket that receives the queries sent to `target`. All hosts on the machine share the port.
 pub fn open_listener(interface: &Interface, target: SocketAddr) -> io::Result<UdpSocket> {
     let socket = new_socket(target)?;
-    socket.set_reuse_address(true)?;
-    #[cfg(all(
-        unix,
-        not(any(target_os = "linux", target_os = "solaris", target_os = "illumos"))
-    ))]
-    socket.set_reuse_port(true)?;
-    // Windows cannot bind a group's address; there the interface's own address hears it.
-    let own = SocketAddr::new(interface.ip, PORT);
-    socket.bind(&if cfg!(windows) { own } else { target }.into())?;
+    udp::bind_shared(&socket, target, interface.ip)?;
     match (target.ip(), interface.ip) {
-        (IpAddr::V4(GROUP_V4), IpAddr::V4(ip)) => {
-            #[cfg(target_os = "linux")]
-            socket.set_multicast_all_v4(false)?;
-            socket.join_multicast_v4(&GROUP_V4, &ip)?;
-        }
+        (IpAddr::V4(GROUP_V4), IpAddr::V4(ip)) => socket.join_multicast_v4(&GROUP_V4, &ip)?,
         (IpAddr::V6(group), _) => socket.join_multicast_v6(&group, interface.index)?,
         _ => {}
     }
@@ -91,9 +80,8 @@ pub fn drain(
     }
 }
 
-/// Sends a packet. A failure counts as loss, which the next query makes up for.
-pub fn send(socket: &UdpSocket, bytes: &[u8], to: SocketAddr) {
-    if let Err(error) = socket.send_to(bytes, to) {
-        tracing::debug!(%error, %to, "a discovery packet was not sent");
-    }
+/// Sends a packet. Most failures count as loss, which the next query makes up for.
+pub fn send(socket: &UdpSocket, bytes: &[u8], to: SocketAddr) -> io::Result<()> {
+    (socket.send_to(bytes, to).map(drop))
+        .inspect_err(|error| tracing::debug!(%error, %to, "a discovery packet was not sent"))
 }

@@ -6,6 +6,7 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 
 use super::Profile;
 use crate::platform::files::{Access, write_options};
@@ -23,6 +24,8 @@ pub(crate) struct HeldSeat {
 pub(crate) struct HeldSeatFile {
     path: PathBuf,
     seat: Option<HeldSeat>,
+    /// A disk or a virus scanner may hold a write up, so each has a thread, which waits for the last.
+    writer: Option<JoinHandle<()>>,
 }
 
 impl HeldSeatFile {
@@ -30,7 +33,11 @@ impl HeldSeatFile {
     pub fn of(profile: &Profile) -> Option<Self> {
         let path = profile.path()?.with_extension("seat");
         let seat = fs::read_to_string(&path).ok().and_then(|it| parse(&it));
-        Some(Self { path, seat })
+        Some(Self {
+            path,
+            seat,
+            writer: None,
+        })
     }
 
     pub fn get(&self) -> Option<HeldSeat> {
@@ -42,13 +49,28 @@ impl HeldSeatFile {
         if std::mem::replace(&mut self.seat, seat) == seat {
             return;
         }
-        let outcome = match seat {
-            Some(seat) => write(&self.path, seat),
-            None => fs::remove_file(&self.path),
+        let (path, earlier) = (self.path.clone(), self.writer.take());
+        let update = move || {
+            drop(earlier.map(JoinHandle::join));
+            let outcome = match seat {
+                Some(seat) => write(&path, seat),
+                None => fs::remove_file(&path),
+            };
+            if let Err(error) = outcome {
+                tracing::warn!("cannot update {}: {error}", path.display());
+            }
         };
-        if let Err(error) = outcome {
-            tracing::warn!("cannot update {}: {error}", self.path.display());
-        }
+        let writer = thread::Builder::new()
+            .name("muster-seat".into())
+            .spawn(update);
+        let warn = |error: &_| tracing::warn!("cannot update {}: {error}", self.path.display());
+        self.writer = writer.inspect_err(warn).ok();
+    }
+}
+
+impl Drop for HeldSeatFile {
+    fn drop(&mut self) {
+        drop(self.writer.take().map(JoinHandle::join));
     }
 }
 
@@ -60,8 +82,7 @@ fn parse(text: &str) -> Option<HeldSeat> {
     })
 }
 
-/// It does not wait for the disk, since it runs within a frame. Only the owner can read the file,
-/// because a session's id gives its join code.
+/// Only the owner can read the file, because a session's id gives its join code.
 fn write(path: &Path, HeldSeat { session, hosting }: HeldSeat) -> io::Result<()> {
     let epoch = hosting.map(|it| format!(" {}", it.0)).unwrap_or_default();
     let mut options = write_options(Access::OwnerOnly);

@@ -12,6 +12,7 @@ use std::time::Duration;
 use muster_proto::__private::file_error;
 use muster_proto::__private::storage::{MAGIC, RecordingSink};
 
+use crate::platform::files::rename;
 use crate::{FileError, FileProblem};
 
 /// The recording stops once this many bytes wait for the disk.
@@ -67,7 +68,7 @@ fn set_aside(path: &Path) -> io::Result<()> {
         }
         number += 1;
     }
-    fs::rename(&path, numbered(number)).inspect_err(|_| drop(fs::remove_file(numbered(number))))
+    rename(&path, &numbered(number)).inspect_err(|_| drop(fs::remove_file(numbered(number))))
 }
 
 impl RecordingWriter {

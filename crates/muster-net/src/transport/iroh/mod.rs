@@ -1,4 +1,4 @@
-//! The transport for hosts behind routers: iroh's hole punching, with a relay when that fails.
+//! The transport for routers, firewalls and browsers: iroh's hole punching, or else its relay.
 
 mod config;
 #[cfg(test)]
@@ -11,65 +11,82 @@ use ::iroh::endpoint::{Connection, ConnectionError, IncomingAddr};
 use ::iroh::{Endpoint, EndpointAddr, EndpointId, RelayUrl, SecretKey, Watcher};
 use bytes::Bytes;
 pub use config::IrohConfig;
+use tokio::sync::SetOnce;
 
-use super::limiter::Initiator;
-use super::tokio_adapter::{
-    self, AsyncConnection, Dispatcher, Opened, TokioAdapter, adapter_methods,
+use super::async_adapter::{
+    self, AsyncAdapter, AsyncConnection, Dispatcher, Opened, adapter_methods,
 };
+use super::limiter::Initiator;
 use super::{
     Address, ChannelBinding, CloseReason, ConnectionId, Fingerprint, Transport, TransportError,
     TransportEvent, TransportStats,
 };
+use crate::platform::{random, tasks};
 use crate::transport::crypto::{ALPN, BINDING_LABEL};
 
 const PREFIX: &str = "iroh://";
 /// After this long, a dial reports a relay that is not connected as unreachable. iroh probes the
 /// network for up to 5 s before it connects to one.
 const RELAY_TIMEOUT: Duration = Duration::from_secs(8);
+/// A session dials all of a host's addresses at once, and keeps the first to answer. A browser never
+/// leaves the relay, so there a direct transport is given this long to win.
+const HEAD_START: Duration = Duration::from_millis(500);
 
-/// Reaches members who are behind routers, with no port forwarding.
+/// An endpoint once it has started, or why it could not. Only a browser has to wait for that.
+type Starting = Arc<SetOnce<Result<Endpoint, String>>>;
+
+/// Reaches members who are behind routers or on networks that block UDP, with no port forwarding.
 ///
 /// A connection starts through the relay, and moves to a direct path if one can be opened. The
 /// relay sees only ciphertext. An address is `iroh://KEY@RELAY`, so it authenticates its owner.
-/// Each `Iroh` runs one thread.
+/// Each `Iroh` runs one thread. In a browser it has none, uses the relay alone, and can host.
 pub struct Iroh {
-    endpoint: Endpoint,
+    endpoint: Starting,
+    id: EndpointId,
     config: IrohConfig,
     relay: RelayUrl,
-    adapter: TokioAdapter<Connection>,
+    adapter: AsyncAdapter<Connection>,
 }
 
 impl Iroh {
-    /// Binds a free UDP port and starts to reach the relay, without waiting for it.
+    /// Binds a free UDP port, except in a browser, and starts to reach the relay without waiting.
     pub fn bind(config: IrohConfig) -> Result<Self, TransportError> {
-        Self::bind_as(config, None)
+        Self::bind_as(config, &random::bytes())
     }
 
-    /// With no `key` it makes a new one.
-    fn bind_as(config: IrohConfig, key: Option<SecretKey>) -> Result<Self, TransportError> {
+    fn bind_as(config: IrohConfig, seed: &[u8; 32]) -> Result<Self, TransportError> {
         let url = config.relay_text().to_owned();
         let fail = |cause| TransportError::Other(format!("cannot use the relay {url:?}: {cause}"));
-        let relay = config.relay().map_err(fail)?;
-        let adapter = TokioAdapter::new("muster-iroh")?;
-        let (home, settings) = (relay.clone(), config.clone());
-        let bound = adapter.run(tokio_adapter::TIMEOUT, async move {
-            let builder = settings.endpoint(home)?.alpns(vec![ALPN.into()]);
-            let builder = key.into_iter().fold(builder, |it, key| it.secret_key(key));
-            builder.bind().await.map_err(|error| format!("{error:#}"))
-        });
-        let endpoint = bound.unwrap_or_else(|| Err("iroh did not start".into()));
-        let iroh = Self {
-            endpoint: endpoint.map_err(fail)?,
-            config,
-            relay,
-            adapter,
-        };
-        if address_of(iroh.endpoint.id(), &iroh.relay).as_str().len() > Address::MAX_LEN {
+        let (relay, key) = (config.relay().map_err(fail)?, SecretKey::from_bytes(seed));
+        if address_of(key.public(), &relay).as_str().len() > Address::MAX_LEN {
             return Err(fail("its URL is too long to go in a listing".into()));
         }
-        let (endpoint, dispatcher) = (iroh.endpoint.clone(), iroh.adapter.dispatcher.clone());
-        (iroh.adapter.handle).spawn(accept(endpoint, iroh.relay.clone(), dispatcher));
-        Ok(iroh)
+        let iroh = Self {
+            endpoint: Starting::default(),
+            id: key.public(),
+            config: config.clone(),
+            relay: relay.clone(),
+            adapter: AsyncAdapter::new("muster-iroh")?,
+        };
+        let (slot, dispatcher) = (
+            Arc::downgrade(&iroh.endpoint),
+            iroh.adapter.dispatcher.clone(),
+        );
+        iroh.adapter
+            .executor
+            .run(async_adapter::TIMEOUT, async move {
+                // In a browser `set_key` has often replaced the transport by now.
+                let Some(slot) = slot.upgrade() else { return };
+                let endpoint = start(&config, relay.clone(), key).await;
+                if let Ok(endpoint) = &endpoint {
+                    tasks::spawn(accept(endpoint.clone(), relay, dispatcher));
+                }
+                let _ = slot.set(endpoint);
+            });
+        match iroh.endpoint.get() {
+            Some(Err(cause)) => Err(fail(cause.clone())),
+            _ => Ok(iroh),
+        }
     }
 
     /// A listing is untrusted, so the relay that it names must be the configured one.
@@ -80,6 +97,14 @@ impl Iroh {
         }
         id.parse().map_err(|_| "its key is damaged".into())
     }
+}
+
+async fn start(config: &IrohConfig, relay: RelayUrl, key: SecretKey) -> Result<Endpoint, String> {
+    let builder = config
+        .endpoint(relay)?
+        .alpns(vec![ALPN.into()])
+        .secret_key(key);
+    builder.bind().await.map_err(|error| format!("{error:#}"))
 }
 
 fn address_of(id: EndpointId, relay: &RelayUrl) -> Address {
@@ -117,7 +142,7 @@ async fn accept(endpoint: Endpoint, relay: RelayUrl, dispatcher: Arc<Dispatcher<
         };
         let (dispatcher, relay) = (dispatcher.clone(), relay.clone());
         let handshake = async move { opened(incoming.await.ok()?, &relay) };
-        tokio::spawn(async move { dispatcher.accept(permit, handshake).await });
+        tasks::spawn(async move { dispatcher.accept(permit, handshake).await });
     }
 }
 
@@ -138,12 +163,16 @@ fn reason(error: &ConnectionError) -> CloseReason {
 }
 
 async fn dial(
-    endpoint: Endpoint,
+    endpoint: Starting,
     id: EndpointId,
     relay: RelayUrl,
 ) -> Result<Opened<Connection>, CloseReason> {
     use ::iroh::endpoint::ConnectingError;
 
+    if cfg!(target_family = "wasm") {
+        tasks::sleep(HEAD_START).await;
+    }
+    let endpoint = endpoint.wait().await.clone().map_err(CloseReason::Other)?;
     let remote = EndpointAddr::new(id).with_relay_url(relay.clone());
     let connecting = endpoint.connect_with_opts(remote, ALPN, Default::default());
     let connecting = connecting.await;
@@ -154,7 +183,7 @@ async fn dial(
         let relays = endpoint.home_relay_status().get();
         relays.iter().any(|it| it.is_connected())
     };
-    let outcome = match tokio::time::timeout(RELAY_TIMEOUT, &mut connecting).await {
+    let outcome = match tasks::timeout(RELAY_TIMEOUT, &mut connecting).await {
         Ok(outcome) => outcome,
         Err(_) if has_relay() => connecting.await,
         Err(_) => {
@@ -178,6 +207,10 @@ impl AsyncConnection for Connection {
         self.read_datagram().await.map_err(|error| reason(&error))
     }
 
+    fn send_space(&self) -> usize {
+        self.datagram_send_buffer_space()
+    }
+
     fn close(&self) {
         self.close(0u8.into(), &[]);
     }
@@ -197,14 +230,24 @@ impl AsyncConnection for Connection {
 impl Transport for Iroh {
     adapter_methods!();
 
+    #[cfg(target_family = "wasm")]
+    fn now(&self) -> super::Time {
+        crate::platform::clock::now()
+    }
+
+    #[cfg(target_family = "wasm")]
+    fn random(&mut self, bytes: &mut [u8]) {
+        random::fill(bytes);
+    }
+
     fn set_key(&mut self, seed: &[u8; 32]) -> Result<(), TransportError> {
         // An endpoint keeps its key for life.
-        *self = Self::bind_as(self.config.clone(), Some(SecretKey::from_bytes(seed)))?;
+        *self = Self::bind_as(self.config.clone(), seed)?;
         Ok(())
     }
 
     fn addresses(&self) -> Vec<Address> {
-        vec![address_of(self.endpoint.id(), &self.relay)]
+        vec![address_of(self.id, &self.relay)]
     }
 
     fn connect(
@@ -228,7 +271,13 @@ impl Transport for Iroh {
 
 impl Drop for Iroh {
     fn drop(&mut self) {
-        let endpoint = self.endpoint.clone();
-        self.adapter.finish(async move { endpoint.close().await });
+        if self.endpoint.initialized() || Arc::strong_count(&self.endpoint) > 1 {
+            let endpoint = self.endpoint.clone();
+            self.adapter.finish(async move {
+                if let Ok(endpoint) = endpoint.wait().await {
+                    endpoint.close().await;
+                }
+            });
+        }
     }
 }

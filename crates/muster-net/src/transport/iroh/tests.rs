@@ -15,14 +15,16 @@ fn stranded() -> (Iroh, Iroh, UdpSocket) {
 }
 
 fn dial_directly(guest: &Iroh, host: &Iroh) -> Option<Connection> {
-    let sockets = host.endpoint.bound_sockets();
+    let started = |it: &Iroh| it.endpoint.get().unwrap().clone().unwrap();
+    let sockets = started(host).bound_sockets();
     let port = sockets.iter().find(|it| it.is_ipv4()).unwrap().port();
     let direct = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
-    let remote = EndpointAddr::new(host.endpoint.id()).with_ip_addr(direct);
-    let endpoint = guest.endpoint.clone();
+    let remote = EndpointAddr::new(host.id).with_ip_addr(direct);
+    let endpoint = started(guest);
     let dialling = async move { endpoint.connect(remote, ALPN).await.ok() };
     guest
         .adapter
+        .executor
         .run(Duration::from_secs(60), dialling)
         .unwrap()
 }
@@ -60,7 +62,7 @@ fn unproved_addresses_share_one_allowance_and_a_proved_one_has_its_own() {
         (std::iter::from_fn(|| host.adapter.dispatcher.permit(initiator))).collect()
     };
     let unproved = use_up(Initiator::Unvalidated);
-    assert_eq!(unproved.len(), tokio_adapter::MAX_PER_INITIATOR as usize);
+    assert_eq!(unproved.len(), async_adapter::MAX_PER_INITIATOR as usize);
     assert!(dial_directly(&guest, &host).is_some());
 
     let _proved = use_up(Initiator::at(Ipv4Addr::LOCALHOST.into()));

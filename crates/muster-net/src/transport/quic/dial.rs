@@ -108,6 +108,26 @@ impl Quic {
         Ok(())
     }
 
+    /// Reports the dials whose packets the system will not send without the player's permission.
+    pub(super) fn report_forbidden(&mut self, handle: &mut dyn FnMut(TransportEvent<'_>)) {
+        for (to, permission) in self
+            .sockets
+            .iter_mut()
+            .flat_map(|it| it.forbidden.drain(..))
+        {
+            let peers = self.peers.iter().flatten();
+            let dialling = peers.filter(|it| matches!(it.state, PeerState::Dialling(_)));
+            let dials = (dialling.map(|it| (it.id, it.quic.remote_address())))
+                .chain(self.probes.deferred.iter().map(|it| (it.id, it.remote)));
+            for (connection, _) in dials.filter(|dial| dial.1 == to) {
+                handle(TransportEvent::NeedsPermission {
+                    connection,
+                    permission,
+                });
+            }
+        }
+    }
+
     pub(super) fn finish_lookups(
         &mut self,
         now: Instant,

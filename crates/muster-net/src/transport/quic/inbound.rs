@@ -24,6 +24,7 @@ type Handler<'a> = &'a mut dyn FnMut(TransportEvent<'_>);
 impl Quic {
     pub(super) fn receive_at(&mut self, now: Instant, handler: Handler<'_>) {
         self.finish_lookups(now, handler);
+        self.report_forbidden(handler);
         self.read_sockets(now, handler);
         self.send_probes(now, handler);
         self.run_timers(now, handler);

@@ -15,7 +15,6 @@ mod tests;
 mod tls;
 mod tuning;
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -35,12 +34,10 @@ use super::{
 use crate::platform::interfaces::InterfaceFilter;
 use crate::platform::{random, udp};
 
-/// How long the list of this machine's addresses is cached.
-const ADDRESS_LIFETIME: Duration = Duration::from_secs(2);
 /// The longest sleep while a handshake's timers or a look-up are running.
 const BUSY_SLEEP: Duration = Duration::from_millis(10);
 
-/// The default transport: encrypted datagrams over UDP, in IPv4 and IPv6, with no thread or runtime.
+/// The default transport: encrypted datagrams over UDP, in IPv4 and IPv6, on the game's own thread.
 ///
 /// One port serves both to dial and to listen. Its addresses are `host:port`.
 pub struct Quic {
@@ -69,7 +66,6 @@ pub struct Quic {
     inbound: BytesMut,
     outbound: BytesMut,
     scratch: Vec<u8>,
-    addresses: RefCell<Option<(Instant, Vec<Address>)>>,
     stopwatch: Stopwatch,
     stats: TransportStats,
 }
@@ -115,7 +111,6 @@ impl Quic {
             inbound: BytesMut::new(),
             outbound: BytesMut::new(),
             scratch: Vec::new(),
-            addresses: RefCell::new(None),
             stopwatch: Stopwatch::new(config.meter.clone()),
             stats: TransportStats::default(),
             config,
@@ -125,23 +120,6 @@ impl Quic {
     /// The UDP port that was bound.
     pub fn port(&self) -> u16 {
         self.sockets[0].local().port()
-    }
-
-    fn list_addresses(&self) -> Vec<Address> {
-        let mut ips = Vec::new();
-        for local in self.sockets.iter().map(|socket| socket.local().ip()) {
-            if local.is_unspecified() {
-                let all = self.permitted.interfaces().unwrap_or_default();
-                ips.extend(
-                    (all.iter().map(|it| it.ip)).filter(|ip| ip.is_ipv4() == local.is_ipv4()),
-                );
-            } else {
-                ips.push(local);
-            }
-        }
-        ips.sort_by_key(|ip| (ip.is_loopback(), ip.is_ipv6()));
-        let address = |ip| SocketAddr::new(ip, self.port()).into();
-        ips.into_iter().map(address).collect()
     }
 
     fn next_id(&mut self) -> ConnectionId {
@@ -185,10 +163,20 @@ impl Transport for Quic {
     }
 
     fn addresses(&self) -> Vec<Address> {
-        let mut cache = self.addresses.borrow_mut();
-        cache.take_if(|(listed, _)| listed.elapsed() > ADDRESS_LIFETIME);
-        let (_, addresses) = cache.get_or_insert_with(|| (Instant::now(), self.list_addresses()));
-        addresses.clone()
+        let mut ips = Vec::new();
+        for local in self.sockets.iter().map(|socket| socket.local().ip()) {
+            if local.is_unspecified() {
+                let all = self.permitted.interfaces().unwrap_or_default();
+                ips.extend(
+                    (all.iter().map(|it| it.ip)).filter(|ip| ip.is_ipv4() == local.is_ipv4()),
+                );
+            } else {
+                ips.push(local);
+            }
+        }
+        ips.sort_by_key(|ip| (ip.is_loopback(), ip.is_ipv6()));
+        let address = |ip| SocketAddr::new(ip, self.port()).into();
+        ips.into_iter().map(address).collect()
     }
 
     fn fingerprint(&self) -> Option<Fingerprint> {

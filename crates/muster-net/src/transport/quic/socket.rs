@@ -5,7 +5,9 @@ use std::net::{IpAddr, SocketAddr, UdpSocket};
 
 use quinn_udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
 
+use crate::Permission;
 use crate::platform::interfaces::Interface;
+use crate::platform::permission;
 use crate::platform::udp::{self, Queued, SEND_BATCH};
 
 /// The requested size of the kernel's buffers. A host gets a packet from every guest at once.
@@ -22,6 +24,8 @@ pub struct Socket {
     interface: Option<Interface>,
     queue: Vec<Queued>,
     bytes: Vec<u8>,
+    /// The addresses that the system has refused packets to, for want of a permission.
+    pub forbidden: Vec<(SocketAddr, Permission)>,
 }
 
 impl Socket {
@@ -43,6 +47,7 @@ impl Socket {
             interface,
             queue: Vec::new(),
             bytes: Vec::new(),
+            forbidden: Vec::new(),
         })
     }
 
@@ -102,6 +107,9 @@ impl Socket {
                 };
                 if let Err(error) = self.state.try_send((&self.udp).into(), &transmit) {
                     tracing::debug!(%error, to = %next.destination, "a packet was not sent");
+                    let lacked = permission::lacked(&error, next.destination.ip());
+                    self.forbidden
+                        .extend(lacked.map(|it| (next.destination, it)));
                 }
             }
         }
@@ -117,7 +125,7 @@ impl Socket {
         let outcome = (self.state).recv((&self.udp).into(), &mut slots, &mut batch.meta);
         batch.count = *outcome.as_ref().unwrap_or(&0);
         match outcome {
-            Ok(count) => count == BATCH_SIZE || !cfg!(target_os = "linux"),
+            Ok(count) => count == BATCH_SIZE || !udp::READS_IN_BATCHES,
             // Windows reports here that an earlier packet was unreachable. More may be waiting.
             Err(error) => error.kind() != ErrorKind::WouldBlock,
         }

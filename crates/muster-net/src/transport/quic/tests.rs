@@ -197,3 +197,22 @@ fn tls_data_after_the_handshake_ends_the_connection() {
     };
     assert!(cause.contains("after the handshake"));
 }
+
+#[test]
+fn a_dial_that_the_system_forbids_is_reported_and_no_other() {
+    let (mut guest, hosts) = (confined(), [confined(), confined()]);
+    let [forbidden, other] = hosts.each_ref().map(|it| it.addresses().remove(0));
+    let connection = guest.connect(&forbidden, None).unwrap();
+    guest.connect(&other, None).unwrap();
+    let permission = crate::Permission::LocalNetwork;
+    (guest.sockets[0].forbidden).push((forbidden.socket_addr().unwrap(), permission));
+    let mut events = Vec::new();
+    (0..2).for_each(|_| guest.receive(&mut |it| events.push(it.without_datagram().unwrap())));
+    assert_eq!(
+        events,
+        [TransportEvent::NeedsPermission {
+            connection,
+            permission
+        }]
+    );
+}

@@ -17,11 +17,11 @@ use super::certificates::Certificates;
 use super::protocol::{Hash, Nonce, PATH, PREFIX, binding, parse_hashes};
 use crate::platform::interfaces::InterfaceFilter;
 use crate::platform::random;
+use crate::transport::async_adapter::{
+    self, AsyncAdapter, AsyncConnection, Dispatcher, Opened, Permits, adapter_methods,
+};
 use crate::transport::bind_config::{self, BindConfig, bind_setters};
 use crate::transport::limiter::Initiator;
-use crate::transport::tokio_adapter::{
-    self, AsyncConnection, Dispatcher, Opened, Permits, TokioAdapter, adapter_methods,
-};
 use crate::transport::{
     Address, CloseReason, ConnectionId, Fingerprint, Time, Transport, TransportError,
     TransportEvent, TransportStats,
@@ -60,8 +60,8 @@ impl WebTransportConfig {
     }
 
     /// There is one socket, so of several permitted addresses it gets the first.
-    fn local_address(&self) -> Result<SocketAddr, TransportError> {
-        let ip = match self.local.addresses(&InterfaceFilter::default())?[0] {
+    fn local_address(&self, permitted: &InterfaceFilter) -> Result<SocketAddr, TransportError> {
+        let ip = match self.local.addresses(permitted)?[0] {
             (ip, Some(_)) => ip,
             (_, None) => self.local.ip.unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
         };
@@ -78,11 +78,12 @@ pub struct WebTransport {
     certificates: Arc<Certificates>,
     endpoint: Arc<Endpoint<Server>>,
     local: SocketAddr,
+    permitted: InterfaceFilter,
     accepting: Option<JoinHandle<()>>,
     addresses: Vec<Address>,
     refresh_at: Time,
     /// Dropped last, so that the endpoint is gone when this waits for the port to be free.
-    adapter: TokioAdapter<Connection>,
+    adapter: AsyncAdapter<Connection>,
 }
 
 impl WebTransport {
@@ -103,14 +104,15 @@ impl WebTransport {
         let certificates = Certificates::new(SystemTime::now()).map_err(|error| {
             TransportError::Other(format!("cannot make a certificate: {error}"))
         })?;
-        let (certificates, adapter) = (Arc::new(certificates), TokioAdapter::new("muster-web")?);
-        let wanted = config.local_address()?;
+        let (certificates, adapter) = (Arc::new(certificates), AsyncAdapter::new("muster-web")?);
+        let permitted = InterfaceFilter::default();
+        let wanted = config.local_address(&permitted)?;
         let explain = |error| bind_config::bind_error(wanted, &error);
         let endpoint = {
-            let _context = adapter.handle.enter();
+            let _context = adapter.executor.handle.enter();
             Arc::new(endpoint(wanted, certificates.clone()).map_err(explain)?)
         };
-        let accepting = adapter.handle.spawn(accept(
+        let accepting = adapter.executor.handle.spawn(accept(
             endpoint.clone(),
             certificates.clone(),
             adapter.dispatcher.clone(),
@@ -119,6 +121,7 @@ impl WebTransport {
             config,
             certificates,
             local: endpoint.local_addr().map_err(explain)?,
+            permitted,
             endpoint,
             accepting: Some(accepting),
             addresses: Vec::new(),
@@ -134,7 +137,7 @@ impl WebTransport {
         let authorities = if let Some(advertised) = &self.config.advertised {
             vec![advertised.clone()]
         } else if local.ip().is_unspecified() {
-            let mut interfaces = InterfaceFilter::default().interfaces().unwrap_or_default();
+            let mut interfaces = self.permitted.interfaces().unwrap_or_default();
             interfaces.retain(|it| it.ip.is_ipv4() || local.is_ipv6());
             // These addresses are long, so loopback, which is last, is given only if it is alone.
             interfaces.truncate(interfaces.partition_point(|it| !it.ip.is_loopback()).max(1));
@@ -164,8 +167,8 @@ fn endpoint(
         .max_concurrent_uni_streams(8u8.into())
         .receive_window(u16::MAX.into())
         .max_idle_timeout(IDLE.try_into().ok())
-        .datagram_receive_buffer_size(Some(tokio_adapter::RECEIVE_QUEUE))
-        .datagram_send_buffer_size(tokio_adapter::SEND_QUEUE);
+        .datagram_receive_buffer_size(Some(async_adapter::RECEIVE_QUEUE))
+        .datagram_send_buffer_size(async_adapter::SEND_QUEUE);
     let config = match local {
         // Whether such a socket takes IPv4 too is otherwise up to the system.
         SocketAddr::V6(local) if local.ip().is_unspecified() => {
@@ -261,6 +264,10 @@ impl AsyncConnection for Connection {
             }
             Err(other) => Err(CloseReason::Other(other.to_string())),
         }
+    }
+
+    fn send_space(&self) -> usize {
+        self.quic_connection().datagram_send_buffer_space()
     }
 
     fn close(&self) {

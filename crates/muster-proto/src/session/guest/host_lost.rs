@@ -46,8 +46,13 @@ impl<S: GuestSync> GuestSession<'_, S> {
         let fatal = (attempt.and_then(|it| it.fatal_error.as_ref()))
             .filter(|_| dialer.attempts().len() == 1);
         if !self.membership.is_seated() && !self.membership.is_between_seats() {
-            let is_over = fatal.is_some() || silence >= self.options.handshake.connect_timeout;
-            return is_over.then(|| attempt.map_or(Error::HostLeft, ConnectAttempt::failure));
+            let timeout = self.options.handshake.connect_timeout;
+            return match attempt {
+                _ if fatal.is_some() => attempt.map(ConnectAttempt::failure),
+                _ if silence < timeout => None,
+                Some(attempt) => attempt.timeout_error(timeout, self.clock),
+                None => Some(Error::HostLeft),
+            };
         }
         // Someone else has the host's address, so the host's process has ended.
         let is_replaced = matches!(

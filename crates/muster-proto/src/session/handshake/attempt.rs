@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::base::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::SessionId;
+use crate::base::permission::Permission;
 use crate::base::text::clean_reason;
 use crate::base::time::Time;
 use crate::base::transport_error::{CloseReason, TransportError};
@@ -32,6 +33,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE_IF_REPLACED: Duration = Duration::from_secs(30);
 /// How long a dial, or a connection that gives no answer, is kept.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a player has to give a permission. A refusal may look the same as an open question.
+const PERMISSION_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Who an attempt is to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +100,8 @@ pub(crate) struct ConnectAttempt {
     /// Why every address failed in the last round, if trying again would not help.
     pub fatal_error: Option<Error>,
     busy: bool,
+    /// The permission that a dial has lacked, and when it last did.
+    lacked: Option<(Permission, RunningTime)>,
     /// When the peer last answered, or else when the attempt began.
     answered: RunningTime,
     /// The best address that the transport can dial, which is the one that errors name.
@@ -120,6 +125,7 @@ impl ConnectAttempt {
             standby: None,
             fatal_error: None,
             busy: false,
+            lacked: None,
             answered: now,
             best: None,
             dialled: None,
@@ -157,6 +163,29 @@ impl ConnectAttempt {
             Purpose::Resume { .. } => matches!(self.peer, Peer::Redirect(_)),
             Purpose::SplitBrain(..) | Purpose::Yield(Some(_)) => false,
         }
+    }
+
+    /// Notes that a dial waits for the player's permission.
+    pub fn lacks(&mut self, permission: Permission, now: RunningTime) {
+        self.lacked = Some((permission, now));
+    }
+
+    /// The permission that it has waited for within the last `timeout`, which starts again once
+    /// the player has answered.
+    fn awaited_permission(&self, timeout: Duration, clock: &Clock) -> Option<Permission> {
+        let (permission, at) = self.lacked?;
+        (clock.since(at) < timeout.max(DIAL_TIMEOUT)).then_some(permission)
+    }
+
+    /// Why it has failed, now that it has run for its `timeout`. `None` while the player is asked.
+    pub fn timeout_error(&self, timeout: Duration, clock: &Clock) -> Option<Error> {
+        let Some(permission) = self.awaited_permission(timeout, clock) else {
+            return Some(self.failure());
+        };
+        (clock.since(self.began) >= PERMISSION_TIMEOUT).then(|| Error::Unreachable {
+            address: self.describe(),
+            reason: CloseReason::NotPermitted(permission),
+        })
     }
 
     /// Why the attempt has failed so far.
@@ -220,7 +249,9 @@ impl ConnectAttempt {
         self.busy |= *reason == CloseReason::Busy;
         let for_good = matches!(
             reason,
-            CloseReason::Unresolved(_) | CloseReason::WrongFingerprint
+            CloseReason::Unresolved(_)
+                | CloseReason::WrongFingerprint
+                | CloseReason::NotPermitted(_)
         );
         if for_good && Some(dialled) == self.dialled {
             let (address, reason) = (self.describe(), reason.clone());

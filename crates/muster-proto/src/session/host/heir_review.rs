@@ -12,6 +12,8 @@ use crate::session::sync::HostSync;
 impl<S: HostSync> HostSession<'_, S> {
     /// A guest has said where it listens, or that it would not be an heir.
     pub(super) fn take_offer(&mut self, id: SeatId, offer: Option<Endpoint>) {
+        // The other guests came by the host's transports, and may have no others.
+        let offer = offer.filter(|it| it.shares_a_transport(&self.state.endpoint));
         let Some(seat) = self.state.seats.get_mut(id) else {
             return;
         };

@@ -2,10 +2,11 @@
 
 use super::{HostOrGuest, SessionLayer};
 use crate::base::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
+use crate::base::permission::Permission;
 use crate::base::transport_error::CloseReason;
 use crate::session::endpoint::Endpoint;
 use crate::session::error::{Error, Refusal};
-use crate::session::event::Departure;
+use crate::session::event::{Departure, Event};
 use crate::session::handshake::{OpenConnection, Peer, Response};
 use crate::session::packets::VERSION;
 use crate::session::packets::{Datagram, DisconnectReason, HandshakePacket, Redirect, Welcome};
@@ -36,8 +37,20 @@ impl<S: Synchroniser> SessionLayer<S> {
         }
     }
 
+    /// A dial cannot go on until the player gives a permission.
+    pub fn needs_permission(&mut self, connection: ConnectionId, permission: Permission) {
+        self.raise(Event::PermissionNeeded(permission));
+        let attempts = self.connections.dialer.attempts_mut().iter_mut();
+        for attempt in attempts.filter(|it| it.is_dialling(connection)) {
+            attempt.lacks(permission, self.clock.running);
+        }
+    }
+
     /// A connection ended, or never opened.
     pub fn closed(&mut self, connection: ConnectionId, reason: &CloseReason) {
+        if let &CloseReason::NotPermitted(permission) = reason {
+            self.raise(Event::PermissionNeeded(permission));
+        }
         match self.side() {
             HostOrGuest::Host(mut host) => host.closed(connection, reason),
             HostOrGuest::Guest(guest) => guest.state.closed(connection),

@@ -24,7 +24,10 @@ impl Messages {
             News::Joined(_) | News::Left(_) => DIM,
             News::Back(_) => GOOD,
             News::Unrecorded { .. } => DANGER,
-            News::Away(_) | News::HostChanged(_) | News::Unlisted { .. } => WARNING,
+            News::Away(_)
+            | News::HostChanged(_)
+            | News::Unlisted { .. }
+            | News::PermissionNeeded { .. } => WARNING,
             _ => return,
         };
         self.add(news.to_string(), colour);

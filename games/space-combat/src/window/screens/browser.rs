@@ -169,7 +169,7 @@ fn menu(shell: &mut Shell, corner: Vec2) -> Option<Choice> {
         "Settings",
         Emphasis::Plain,
     );
-    if can_host && ui.button(button(4.2), "Quit", Emphasis::Plain) {
+    if shell.platform.can_quit() && ui.button(button(4.2), "Quit", Emphasis::Plain) {
         Some(Choice::Quit)
     } else if settings {
         Some(Choice::show(Page::Settings(SettingsForm::new(shell))))

@@ -49,6 +49,13 @@ impl Screen {
         }
     }
 
+    /// Does a frame's work without drawing.
+    pub fn unseen_frame(&mut self, shell: &mut Shell) {
+        if let Self::Visit(visit) = self {
+            visit.unseen_frame(shell);
+        }
+    }
+
     pub fn close(self, shell: &mut Shell) -> Self {
         if let Self::Visit(visit) = self {
             visit.leave(shell);

@@ -2,6 +2,8 @@
 
 use macroquad::prelude::*;
 
+use muster::Invite;
+
 use super::visit::Seat;
 use crate::window::ui::theme::*;
 use crate::window::ui::{Emphasis, Ui, copy};
@@ -56,11 +58,19 @@ pub fn frame(ui: &mut Ui, row: Rect, seat: &mut Seat) {
     if let Some(code) = session.invite()
         && ui.button(invite, "Copy invite", Emphasis::Plain)
     {
-        chosen = Some(("invite code", code.to_string()));
+        chosen = Some(invitation(&code));
     }
     if let Some((what, text)) = chosen {
         copy(&text);
         seat.messages
             .add(format!("The {what} is on your clipboard"), ACCENT);
     }
+}
+
+/// What a friend is sent, and what to call it. From a page it is a link to that page.
+fn invitation(invite: &Invite) -> (&'static str, String) {
+    #[cfg(target_family = "wasm")]
+    return ("link", crate::window::ui::link_to(&invite.to_string()));
+    #[cfg(not(target_family = "wasm"))]
+    ("invite code", invite.to_string())
 }

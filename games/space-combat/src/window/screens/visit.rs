@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use macroquad::prelude::*;
+use muster::transport::CloseReason;
 use muster::{Phase, PlayerId, Status};
 
 use super::fight::Fight;
@@ -11,9 +12,9 @@ use super::pilots::{self, PilotList};
 use super::settings::SettingsForm;
 use super::{Screen, lobby, silence};
 use crate::content::Fingerprint;
-use crate::game::{Game, Helm as Who};
+use crate::game::{Game, GameError, Helm as Who, News};
 use crate::options::BotSkill;
-use crate::rules::Chat;
+use crate::rules::{Chat, Controls};
 use crate::window::Shell;
 use crate::window::helm::Helm;
 use crate::window::hud::messages::Messages;
@@ -73,6 +74,8 @@ pub struct Visit {
     dialog: Option<Dialog>,
     /// The player's choice of bot skill when it was last acted on.
     bot_skill: Option<BotSkill>,
+    /// What the player must do for the game to connect.
+    advice: Option<String>,
 }
 
 impl Visit {
@@ -101,6 +104,7 @@ impl Visit {
             fight: None,
             dialog: None,
             bot_skill: None,
+            advice: None,
         }))
     }
 
@@ -111,16 +115,7 @@ impl Visit {
             Some(fight) => fight.read_controls(&shell.ui, shell.preferences.get(), &mut self.seat),
             None => self.seat.helm.idle(),
         };
-        let outcome = self.seat.game.update(if shell.autopilot {
-            Who::Automatic
-        } else {
-            Who::Manual(controls)
-        });
-        while let Some(news) = self.seat.game.next_news() {
-            shell.platform.hear(&news);
-            self.seat.messages.hear(&news);
-        }
-        shell.platform.watch(&self.seat.game);
+        let outcome = self.update(shell, controls);
         self.seat.network.sample(self.seat.game.session());
         self.set_bot_skill(shell.preferences.get().bot_skill);
         let wish = if outcome.is_ok() {
@@ -133,7 +128,34 @@ impl Visit {
             return Screen::Visit(self);
         }
         self.leave(shell);
-        Menus::at_browser(outcome.err().map(|error| error.to_string()))
+        Menus::at_browser(outcome.err().map(explain))
+    }
+
+    /// Keeps a hosted game going while its window cannot be seen. A guest pauses, or the odd frame
+    /// that Firefox gives a hidden tab would have it come and go.
+    pub fn unseen_frame(&mut self, shell: &mut Shell) {
+        if self.seat.game.session().is_host() {
+            let controls = self.seat.helm.idle();
+            // An error stays, for the next frame to show.
+            let _ = self.update(shell, controls);
+        }
+    }
+
+    fn update(&mut self, shell: &mut Shell, controls: Controls) -> Result<(), GameError> {
+        let outcome = self.seat.game.update(if shell.autopilot {
+            Who::Automatic
+        } else {
+            Who::Manual(controls)
+        });
+        while let Some(news) = self.seat.game.next_news() {
+            shell.platform.hear(&news);
+            self.seat.messages.hear(&news);
+            if let News::PermissionNeeded { .. } = news {
+                self.advice = Some(news.to_string());
+            }
+        }
+        shell.platform.watch(&self.seat.game);
+        outcome
     }
 
     fn silence(&self) -> Option<Duration> {
@@ -198,7 +220,7 @@ impl Visit {
         let arrived = matches!(status, Status::Live | Status::HostAway) || self.fight.is_some();
         if !arrived || game.content().is_none() {
             scene.draw_empty(&mut shell.painter, shell.ui.dt);
-            loading(&mut shell.ui, game)
+            loading(&mut shell.ui, game, self.advice.as_deref())
         } else if phase == Phase::Lobby {
             if self.fight.take().is_some() {
                 self.seat.chat.focus();
@@ -212,7 +234,18 @@ impl Visit {
     }
 }
 
-fn loading(ui: &mut Ui, game: &Game) -> Wish {
+/// An error as the player is told it. A missing permission has nothing to do with the address.
+fn explain(error: GameError) -> String {
+    match error {
+        GameError::Session(muster::Error::Unreachable {
+            reason: CloseReason::NotPermitted(cure),
+            ..
+        }) => cure.to_string(),
+        other => other.to_string(),
+    }
+}
+
+fn loading(ui: &mut Ui, game: &Game, advice: Option<&str>) -> Wish {
     let (progress, file) = game.progress();
     let doing = match (game.session().status(), file) {
         (_, Some(file)) => format!("Loading {file}"),
@@ -245,6 +278,15 @@ fn loading(ui: &mut Ui, game: &Game) -> Wish {
         area.point() + vec2(area.w, 94.0),
         SMALL.right(),
     );
+    if let Some(advice) = advice {
+        ui.paragraph(
+            advice,
+            area.point() + Vec2::Y * 224.0,
+            BODY.coloured(WARNING),
+            area.w,
+            4,
+        );
+    }
     let cancel = ui.button(
         Rect::new(area.x, area.y + 150.0, 130.0, 42.0),
         "Cancel",

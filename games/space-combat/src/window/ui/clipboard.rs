@@ -11,6 +11,14 @@ extern "C" {
     fn write_text(text: &str) -> Result<wasm_bindgen::JsValue, wasm_bindgen::JsValue>;
 }
 
+#[cfg(target_family = "wasm")]
+#[wasm_bindgen::prelude::wasm_bindgen(js_namespace = page)]
+extern "C" {
+    /// The address of this page that joins the game with this invite.
+    #[wasm_bindgen(js_name = linkTo)]
+    pub fn link_to(invite: &str) -> String;
+}
+
 pub fn copy(text: &str) {
     // In a browser miniquad hands its text over only at the next Ctrl+C.
     #[cfg(target_family = "wasm")]

@@ -16,6 +16,8 @@ use std::f32::consts::TAU;
 
 use macroquad::prelude::*;
 
+#[cfg(target_family = "wasm")]
+pub use self::clipboard::link_to;
 pub use clipboard::copy;
 pub use editor::{Edit, Motion};
 pub use field::Field;

@@ -81,6 +81,11 @@ impl HttpWorker {
         });
     }
 
+    /// A page cannot wait. Its request goes on by itself.
+    pub fn wait(&mut self, _: std::time::Duration) -> Option<Outcome> {
+        self.poll()
+    }
+
     pub fn poll(&mut self) -> Option<Outcome> {
         let outcome = self.pending.as_ref()?.take()?;
         self.pending = None;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -100,12 +100,11 @@ impl HttpWorker {
     }
 
     pub fn poll(&mut self) -> Option<Outcome> {
-        self.wait(Instant::now())
+        self.wait(Duration::ZERO)
     }
 
-    pub fn wait(&mut self, until: Instant) -> Option<Outcome> {
+    pub fn wait(&mut self, timeout: Duration) -> Option<Outcome> {
         use std::sync::mpsc::RecvTimeoutError::{Disconnected, Timeout};
-        let timeout = until.saturating_duration_since(Instant::now());
         let outcome = match self.pending.as_ref()?.recv_timeout(timeout) {
             Ok(outcome) => outcome,
             Err(Timeout) => return None,

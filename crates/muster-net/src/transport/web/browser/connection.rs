@@ -9,7 +9,9 @@ use js_sys::{Array, Object, Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
+use crate::Permission;
 use crate::platform::browser::{describe, object};
+use crate::platform::browser_permission::LocalAccess;
 use crate::transport::web::protocol::{Hash, Nonce, PATH, PREFIX, binding, parse_hashes};
 use crate::transport::{Address, ChannelBinding, CloseReason, MAX_DATAGRAM, Time};
 
@@ -17,6 +19,10 @@ use crate::transport::{Address, ChannelBinding, CloseReason, MAX_DATAGRAM, Time}
 const LONGEST_HANDSHAKE: Duration = Duration::from_secs(120);
 /// How many datagrams wait in each direction. A hidden tab gets no frames, but still receives.
 const MAX_WAITING: usize = 256;
+/// A handshake on the local network that takes longer than this is waiting for the player.
+const UNASKED_HANDSHAKE: Duration = Duration::from_secs(1);
+/// The browser drops a datagram that it has not sent in this long, which is then out of date.
+const MAX_AGE_MS: u32 = 100;
 /// Closing discards what is queued, so a close is delayed by this long.
 const LINGER_MS: u32 = 50;
 
@@ -42,6 +48,8 @@ extern "C" {
     fn close(this: &Socket) -> Result<(), JsValue>;
 
     type Datagrams;
+    #[wasm_bindgen(method, getter, js_name = maxDatagramSize)]
+    fn max_size(this: &Datagrams) -> Option<u32>;
     #[wasm_bindgen(method, getter)]
     fn readable(this: &Datagrams) -> Readable;
     #[wasm_bindgen(method, getter)]
@@ -78,17 +86,21 @@ pub struct Incoming {
 pub struct Connection {
     socket: Socket,
     began: Time,
+    access: LocalAccess,
     writer: Option<Writer>,
     incoming: Rc<RefCell<Incoming>>,
 }
 
 impl Connection {
     pub fn start(address: &Address, now: Time) -> Result<Self, String> {
-        let (socket, hashes) = dial(&address.as_str()[PREFIX.len()..])?;
+        let text = &address.as_str()[PREFIX.len()..];
+        let (authority, path) = text.split_once('/').unwrap_or_default();
+        let (socket, hashes) = dial(authority, path)?;
         let incoming = Rc::<RefCell<Incoming>>::default();
         let connection = Self {
             socket: socket.clone(),
             began: now,
+            access: LocalAccess::to(authority.rsplit_once(':').unwrap_or_default().0),
             writer: None,
             incoming: incoming.clone(),
         };
@@ -103,7 +115,17 @@ impl Connection {
     }
 
     pub fn take_incoming(&self) -> Incoming {
-        self.incoming.take()
+        let mut incoming = self.incoming.take();
+        // The size follows the path, which may change.
+        incoming.closed = incoming
+            .closed
+            .or_else(|| too_narrow(&self.socket.datagrams()));
+        incoming
+    }
+
+    /// Whether the browser seems to hold the handshake back until the player answers its question.
+    pub fn awaits_player(&self, now: Time) -> bool {
+        now.since(self.began) > UNASKED_HANDSHAKE && self.access.is_open()
     }
 
     /// Whether the browser took the datagram.
@@ -124,11 +146,11 @@ impl Connection {
             return Some(Ok(binding));
         }
         let is_late = now.since(self.began) > LONGEST_HANDSHAKE;
-        (incoming
-            .closed
-            .take()
-            .or(is_late.then_some(CloseReason::TimedOut)))
-        .map(Err)
+        let reason = (incoming.closed.take()).or(is_late.then_some(CloseReason::TimedOut))?;
+        Some(Err(match self.access.is_denied() {
+            true => CloseReason::NotPermitted(Permission::BrowserLocalNetwork),
+            false => reason,
+        }))
     }
 }
 
@@ -146,8 +168,17 @@ fn ignore_failure(promise: &Promise) {
     IGNORE.with(|ignore| drop(promise.catch(ignore)));
 }
 
-fn dial(text: &str) -> Result<(Socket, [Hash; 2]), String> {
-    let (authority, path) = text.split_once('/').unwrap_or_default();
+/// Why the connection is of no use, if the browser would drop the longest datagrams without a word.
+fn too_narrow(datagrams: &Datagrams) -> Option<CloseReason> {
+    let size = datagrams
+        .max_size()
+        .filter(|&size| (size as usize) < MAX_DATAGRAM)?;
+    Some(CloseReason::Other(format!(
+        "the browser carries datagrams of {size} bytes here, and a game needs {MAX_DATAGRAM}"
+    )))
+}
+
+fn dial(authority: &str, path: &str) -> Result<(Socket, [Hash; 2]), String> {
     let hashes = parse_hashes(path).ok_or("its certificate hashes are missing or damaged")?;
     if !Reflect::has(&js_sys::global(), &"WebTransport".into()).unwrap_or(false) {
         return Err("this browser has no WebTransport, or the page is not on https://".into());
@@ -201,10 +232,14 @@ async fn run(
     for name in ["incomingHighWaterMark", "incomingMaxBufferedDatagrams"] {
         Reflect::set(&datagrams, &name.into(), &MAX_WAITING.into())?;
     }
+    Reflect::set(&datagrams, &"outgoingMaxAge".into(), &MAX_AGE_MS.into())?;
     let writable = (datagrams.writable()).map_or_else(|| datagrams.create_writable(), Ok)?;
     let Some(nonce) = read_nonce(socket).await? else {
         return Ok(CloseReason::Busy);
     };
+    if let Some(reason) = too_narrow(&datagrams) {
+        return Ok(reason);
+    }
     let binding = binding(&hashes, &nonce);
     incoming.borrow_mut().opened = Some((writable.writer()?, binding));
 

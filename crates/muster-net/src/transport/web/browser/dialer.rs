@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use super::connection::Connection;
+use crate::Permission;
 use crate::transport::{Address, CloseReason, ConnectionId, Time, TransportEvent};
 
 const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -58,6 +59,21 @@ impl Dialer {
             true => Ok(()),
             false => self.start_if_due(address, now),
         };
+        // A browser that has let a handshake fail is not holding them back for the player.
+        if self.backoff.is_zero()
+            && self
+                .handshake
+                .as_ref()
+                .is_some_and(|it| it.awaits_player(now))
+        {
+            let permission = Permission::BrowserLocalNetwork;
+            for &(connection, _) in &self.attempts {
+                handle(TransportEvent::NeedsPermission {
+                    connection,
+                    permission,
+                });
+            }
+        }
         let outcome = match started {
             Ok(()) => self.handshake.as_mut()?.outcome(now)?,
             Err(cause) => Err(CloseReason::Other(cause)),

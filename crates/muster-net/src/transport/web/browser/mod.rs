@@ -14,7 +14,7 @@ use crate::transport::{
 use connection::Connection;
 use dialer::Dialer;
 
-/// Joins hosts that accept browsers. It cannot listen, so a browser never hosts.
+/// Joins hosts that accept browsers. It cannot listen: a browser hosts through a relay, with `Iroh`.
 ///
 /// The page must come from `https://` or from `localhost`. Its statistics leave out QUIC's headers.
 #[derive(Default)]

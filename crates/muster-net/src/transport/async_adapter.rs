@@ -1,23 +1,24 @@
-//! Adapts connections that run on a Tokio thread to the game's loop, which never blocks on them.
+//! Adapts connections that run as async tasks to the game's loop, which never blocks on them.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::time::{sleep, timeout};
 
+use super::backlog::Backlog;
 use super::limiter::{ConnectionLimiter, Initiator};
 use super::{
-    Address, ChannelBinding, CloseReason, ConnectionId, MAX_DATAGRAM, TransportError,
+    Address, ChannelBinding, CloseReason, ConnectionId, MAX_DATAGRAM, MaybeSend, TransportError,
     TransportEvent, TransportStats,
 };
+use crate::platform::clock::Instant;
+use crate::platform::tasks::{Executor, sleep, timeout};
 
 /// How long a connection, or an attempt at one, lasts with no answer.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
-/// In bytes. It is small, because a datagram that waits in it is out of date.
+/// In bytes: the most of one tick that waits for QUIC. A [`Backlog`] keeps it from filling slowly.
 pub const SEND_QUEUE: usize = 64 << 10;
 /// What QUIC keeps of one connection's datagrams until the thread reads them.
 pub const RECEIVE_QUEUE: usize = u16::MAX as usize;
@@ -33,7 +34,9 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(300);
 /// An open connection of some QUIC library.
 pub trait AsyncConnection: Clone + Send + Sync + 'static {
     fn send(&self, datagram: &[u8]);
-    fn receive(&self) -> impl Future<Output = Result<Bytes, CloseReason>> + Send;
+    fn receive(&self) -> impl Future<Output = Result<Bytes, CloseReason>> + MaybeSend;
+    /// The room in the queue of datagrams that QUIC has yet to send.
+    fn send_space(&self) -> usize;
     fn close(&self);
     fn stats(&self) -> TransportStats;
 }
@@ -85,7 +88,7 @@ struct EventQueue<W> {
     dropped: u64,
 }
 
-/// The Tokio thread's side of a [`TokioAdapter`]: it queues events for the game's loop.
+/// The tasks' side of an [`AsyncAdapter`]: it queues events for the game's loop.
 pub struct Dispatcher<W> {
     queue: Mutex<EventQueue<W>>,
     arrived: Condvar,
@@ -146,23 +149,21 @@ impl<W: AsyncConnection> Dispatcher<W> {
 }
 
 /// The game's side, which implements most of `Transport`.
-pub struct TokioAdapter<W: AsyncConnection> {
+pub struct AsyncAdapter<W: AsyncConnection> {
     pub dispatcher: Arc<Dispatcher<W>>,
-    pub handle: Handle,
-    runtime: Option<Runtime>,
-    open: HashMap<ConnectionId, (W, Permit)>,
+    open: HashMap<ConnectionId, (W, Backlog, Permit)>,
     /// Attempts that have no outcome yet, and whether each is still wanted.
     dialling: HashMap<ConnectionId, bool>,
     /// Swapped with the queue's buffer, so that neither allocates again.
     events: Vec<(ConnectionId, Event<W>)>,
     closed_stats: TransportStats,
+    /// Dropped last, so that the connections are gone when it waits for their tasks to end.
+    pub executor: Executor,
 }
 
-impl<W: AsyncConnection> TokioAdapter<W> {
+impl<W: AsyncConnection> AsyncAdapter<W> {
     pub fn new(thread: &str) -> Result<Self, TransportError> {
-        let mut builder = Builder::new_multi_thread();
-        let runtime = builder.worker_threads(1).thread_name(thread).enable_all();
-        let runtime = (runtime.build())
+        let executor = Executor::new(thread)
             .map_err(|error| TransportError::Other(format!("cannot start {thread}: {error}")))?;
         let queue = EventQueue {
             events: Vec::new(),
@@ -177,8 +178,7 @@ impl<W: AsyncConnection> TokioAdapter<W> {
                 is_listening: AtomicBool::new(false),
                 permits: Permits::new(MAX_CONNECTIONS, MAX_PER_INITIATOR),
             }),
-            handle: runtime.handle().clone(),
-            runtime: Some(runtime),
+            executor,
             open: HashMap::new(),
             dialling: HashMap::new(),
             events: Vec::new(),
@@ -186,21 +186,10 @@ impl<W: AsyncConnection> TokioAdapter<W> {
         })
     }
 
-    /// Waits for a future. Unlike `block_on`, it may be called from a game's own async code.
-    pub fn run<T: Send + 'static>(
-        &self,
-        limit: Duration,
-        future: impl Future<Output = T> + Send + 'static,
-    ) -> Option<T> {
-        let (done, outcome) = mpsc::channel();
-        (self.handle).spawn(async move { drop(done.send(future.await)) });
-        outcome.recv_timeout(limit).ok()
-    }
-
     #[cfg(feature = "iroh")]
     pub fn dial(
         &mut self,
-        handshake: impl Future<Output = Result<Opened<W>, CloseReason>> + Send + 'static,
+        handshake: impl Future<Output = Result<Opened<W>, CloseReason>> + MaybeSend + 'static,
     ) -> Result<ConnectionId, TransportError> {
         let too_many = || TransportError::Other("too many connections are open".into());
         let permit = self
@@ -209,7 +198,7 @@ impl<W: AsyncConnection> TokioAdapter<W> {
             .ok_or_else(too_many)?;
         let (id, dispatcher) = (self.dispatcher.new_id(), self.dispatcher.clone());
         self.dialling.insert(id, true);
-        self.handle.spawn(async move {
+        self.executor.spawn(async move {
             let outcome = timeout(TIMEOUT, handshake).await;
             match outcome.unwrap_or(Err(CloseReason::TimedOut)) {
                 Ok(opened) => dispatcher.forward(id, opened, permit).await,
@@ -235,7 +224,8 @@ impl<W: AsyncConnection> TokioAdapter<W> {
                     opened.quic.close();
                 }
                 Event::Opened(opened, permit) => {
-                    self.open.insert(connection, (opened.quic, permit));
+                    let backlog = Backlog::new(opened.quic.send_space());
+                    self.open.insert(connection, (opened.quic, backlog, permit));
                     handle(TransportEvent::Connected {
                         connection,
                         address: opened.address,
@@ -259,9 +249,11 @@ impl<W: AsyncConnection> TokioAdapter<W> {
         self.events = events;
     }
 
-    pub fn send(&self, connection: ConnectionId, datagram: &[u8]) {
-        let fits = datagram.len() <= MAX_DATAGRAM;
-        if let Some((quic, _)) = self.open.get(&connection).filter(|_| fits) {
+    pub fn send(&mut self, connection: ConnectionId, datagram: &[u8]) {
+        if let Some((quic, backlog, _)) = self.open.get_mut(&connection)
+            && datagram.len() <= MAX_DATAGRAM
+            && backlog.admits(quic.send_space(), Instant::now())
+        {
             quic.send(datagram);
         }
     }
@@ -269,29 +261,34 @@ impl<W: AsyncConnection> TokioAdapter<W> {
     pub fn close(&mut self, connection: ConnectionId) {
         (self.dialling.entry(connection)).and_modify(|is_wanted| *is_wanted = false);
         if let Some(quic) = self.retire(connection) {
-            self.handle.spawn(async move {
+            self.executor.spawn(async move {
                 sleep(LINGER).await;
                 quic.close();
             });
         }
     }
 
-    pub fn wait(&self, at_most: Duration) {
+    /// Whether it could wait, which a page cannot.
+    pub fn wait(&self, at_most: Duration) -> bool {
+        if cfg!(target_family = "wasm") {
+            return false;
+        }
         let is_empty = |queue: &mut EventQueue<W>| queue.events.is_empty();
         let arrived = &self.dispatcher.arrived;
         drop(arrived.wait_timeout_while(self.dispatcher.queue(), at_most, is_empty));
+        true
     }
 
     pub fn stats(&self) -> TransportStats {
         let mut total = self.closed_stats;
         total.dropped = self.dispatcher.queue().dropped;
-        (self.open.values()).fold(total, |total, (quic, _)| total.plus(quic.stats()))
+        (self.open.values()).fold(total, |total, (quic, ..)| total.plus(quic.stats()))
     }
 
     /// Lets what is queued leave, then gives `close` a moment to tell the other ends.
-    pub fn finish(&self, close: impl Future<Output = ()> + Send + 'static) {
+    pub fn finish(&self, close: impl Future<Output = ()> + MaybeSend + 'static) {
         let was_used = !self.open.is_empty() || self.closed_stats.packets_sent > 0;
-        self.run(SHUTDOWN_TIMEOUT, async move {
+        self.executor.run(SHUTDOWN_TIMEOUT, async move {
             if was_used {
                 sleep(LINGER).await;
             }
@@ -300,19 +297,9 @@ impl<W: AsyncConnection> TokioAdapter<W> {
     }
 
     fn retire(&mut self, connection: ConnectionId) -> Option<W> {
-        let (quic, _) = self.open.remove(&connection)?;
+        let (quic, ..) = self.open.remove(&connection)?;
         self.closed_stats = self.closed_stats.plus(quic.stats());
         Some(quic)
-    }
-}
-
-impl<W: AsyncConnection> Drop for TokioAdapter<W> {
-    fn drop(&mut self) {
-        // The port is free only once the tasks are gone. Tokio refuses to wait for that inside
-        // async code, where a game may be, so a thread does.
-        if let Some(runtime) = self.runtime.take() {
-            let _ = std::thread::spawn(|| runtime.shutdown_timeout(SHUTDOWN_TIMEOUT)).join();
-        }
     }
 }
 
@@ -339,8 +326,7 @@ macro_rules! adapter_methods {
         }
 
         fn wait(&mut self, timeout: Duration) -> bool {
-            self.adapter.wait(timeout);
-            true
+            self.adapter.wait(timeout)
         }
 
         fn stats(&self) -> TransportStats {
