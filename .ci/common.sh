@@ -24,3 +24,17 @@ install() (
 build_programs() {
     cargo test --quiet --locked --workspace --no-run
 }
+
+# From here on clippy compiles the workspace's crates, so one pass builds and lints them.
+lint_while_building() {
+    RUSTC_WORKSPACE_WRAPPER=$(rustup which clippy-driver 2>/dev/null || command -v clippy-driver)
+    export RUSTC_WORKSPACE_WRAPPER CLIPPY_ARGS=-Dwarnings
+}
+
+# `cargo xtask`, from a build that no other holds up.
+xtask() {
+    cargo run --quiet --profile suite --target-dir target/cross --package xtask -- "$@"
+}
+
+# For tests on other platforms, which are mostly simulations. It shares the suites' build scripts.
+optimised=(--locked --profile suite --config profile.suite.opt-level=1)

@@ -1,45 +1,21 @@
-"""Chromium lists a native host's game, joins it, flies, is frozen, and comes back to its seat."""
+"""Chromium and Firefox join a native host's game, fly, are hidden or frozen, and come back."""
 
-import math
+import shutil
 import signal
-import sys
 import time
+from pathlib import Path
 
-from chromium import Tab
-from harness import TARGET, Process, directory, listings, passed, player, run, wait
+import chromium
+import firefox
+from harness import SCRATCH, directory, listings, passed, player, run, shell, wait
+from page import PAGE, PORT, expect, fly, load, news, opened, photograph, press, recorded, serve
 
-SCREENSHOTS = TARGET / "web-screenshots"
-PAGE = "http://127.0.0.1:8000"
 NAME = "<b>Wen</b>"
-RECORDER = "window.news = []; addEventListener('space-combat', (event) => news.push(event.detail))"
 # The first game's Join button, in a window of this size.
 WINDOW, JOIN_BUTTON = (1024, 576), (880, 148)
-
-
-def news(tab, event):
-    notice = tab.evaluate("document.querySelector('#notice:not([hidden])')?.textContent") or ""
-    assert "stopped" not in notice and not tab.errors, (notice, tab.errors)
-    return [line for line in tab.evaluate("window.news") or [] if line["event"] == event]
-
-
-def next_ship(tab):
-    """The host's next word on the browser's ship."""
-    known = len(news(tab, "ship"))
-    return wait("the page has a ship", lambda: news(tab, "ship")[known:])[-1]
-
-
-def fly(tab):
-    """From rest, holds the throttle open until the host has moved the ship. Returns its seat."""
-    start = wait("the ship is at rest", lambda: (ship := next_ship(tab))["speed"] < 5 and ship)
-
-    def has_moved():
-        ship = next_ship(tab)
-        return ship["speed"] > 40 and math.dist(ship["position"], start["position"]) > 30
-
-    tab.key("KeyW", down=True)
-    wait("the ship moves", has_moved)
-    tab.key("KeyW", down=False)
-    return start["player"]
+# To a browser, the page at this address comes from the internet.
+PUBLIC = "198.51.100.9"
+PUBLIC_PAGE = f"http://{PUBLIC}:{PORT}"
 
 
 def pause(host, seat, what, action):
@@ -56,56 +32,103 @@ def stop(process):
     process.signal(signal.SIGCONT)
 
 
-def scenario():
-    listing = directory()
-    server = Process("pages", sys.executable, "-u", "-m", "http.server", "-b", "127.0.0.1", "-d", TARGET / "web")
-    flags = ["--start", "--browsers", "--directory", listing.url, "--score-limit", 0, "--time-limit", 0]
-    ada = player("Ada", "host", *flags)
-    bo = player("Bo", "join", ada.expect("listening")["address"])
-    bo.expect("spawned", name="Bo")
-    wait("the game is listed and the page served", lambda: listings(listing) and server.lines)
-
-    tab = Tab(*WINDOW)
-    try:
-        play(tab, listing, ada, bo)
-    except AssertionError:
-        tab.screenshot(SCREENSHOTS / "failure.png")
-        raise
+def check_datagrams(tab):
+    record = recorded(tab)
+    sent, received, limit = record["sent"], record["received"], record["limit"]
+    assert 0 < sent <= limit and 900 < received <= limit, (sent, received, limit)
+    passed(f"it sent at most {sent} bytes at once and received {received}, and reports a limit of {limit}")
 
 
-def play(tab, listing, ada, bo):
-    tab.call("Page.addScriptToEvaluateOnNewDocument", source=RECORDER)
-    tab.call("Page.navigate", url=f"{PAGE}/?directory={listing.url}&name={NAME}")
-    wait("the page starts", lambda: news(tab, "") or tab.evaluate("document.querySelector('#notice')?.hidden"))
-    tab.frames(3)
-    tab.key("Enter", down=True), tab.key("Enter", down=False)
+def join_from_the_list(tab, listing, name):
+    load(tab, f"{PAGE}/?directory={listing.url}&name={name}")
+    press(tab, "Enter")
     wait("the page searches", lambda: tab.evaluate("performance.getEntries().some((it) => it.name.endsWith('/v1/search'))"))
     tab.frames(3)
-    tab.screenshot(SCREENSHOTS / "list.png")
+    photograph(tab, f"{tab.browser.label}-list")
     tab.click(*JOIN_BUTTON)
+
+
+def in_chromium(tab, listing, ada, bo):
+    join_from_the_list(tab, listing, NAME)
     seat = ada.expect("spawned", name=NAME)["player"]
     bo.expect("spawned", name=NAME)
     wait("the page sees the others", lambda: {"Ada", "Bo"} <= {it["name"] for it in news(tab, "joined")})
     passed("Chromium lists the game, joins beside a native guest and is given a ship")
 
     assert fly(tab) == seat
-    tab.screenshot(SCREENSHOTS / "flying.png")
+    photograph(tab, "chromium-flying")
     passed("its keys move the ship on the host")
+    check_datagrams(tab)
 
     pause(ada, seat, "35 s as a frozen tab", lambda: tab.freeze(35))
     assert fly(tab) == seat
-    tab.screenshot(SCREENSHOTS / "back.png")
+    photograph(tab, "chromium-back")
     pause(ada, seat, "a stop that outlasts its connection", lambda: stop(tab.browser))
     assert fly(tab) == seat
     stop(ada)
     assert fly(tab) == seat
     passed("its dials while the host is stopped do not make Chromium hold the next one back")
 
-    tab.call("Page.navigate", url=f"{PAGE}/?join={ada.expect('listening')['invite']}&name={NAME}")
-    wait("the new page loads", lambda: tab.evaluate("location.search.includes('join')"))
+    load(tab, f"{PAGE}/?join={ada.expect('listening')['invite']}&name={NAME}")
     assert fly(tab) == seat
     assert len(ada.events("joined")) == 3 and not ada.events("left")
     passed("a link with the invite, and no directory, leads back to the same seat")
+
+
+def from_the_internet(tab, ada):
+    link = f"{PUBLIC_PAGE}/?name=Xi#join={ada.expect('listening')['invite']}"
+    tab.set_local_access(PUBLIC_PAGE, "denied")
+    load(tab, link)
+    assert "site's settings" in expect(tab, "permission_needed")["cure"]
+    photograph(tab, "chromium-permission")
+    tab.set_local_access(PUBLIC_PAGE, "granted")
+    load(tab, link.replace("Xi", "Yo"))
+    ada.expect("spawned", name="Yo")
+    assert not news(tab, "permission_needed") and not ada.events("joined", name="Xi")
+    passed("a page from the internet that is denied the local network is told the cure, and joins once allowed")
+
+
+def in_firefox(tab, listing, ada):
+    join_from_the_list(tab, listing, "Fay")
+    seat = ada.expect("spawned", name="Fay")["player"]
+    assert fly(tab) == seat
+    photograph(tab, "firefox-flying")
+    passed("Firefox lists the game, joins, and flies")
+    check_datagrams(tab)
+
+    def hide():
+        with tab.hidden():
+            time.sleep(12)
+            assert not ada.events("back", player=seat)[len(backs):]
+
+    backs = ada.events("back", player=seat)
+    pause(ada, seat, "12 s as a hidden tab", hide)
+    assert fly(tab) == seat
+
+
+def changed_content():
+    """Content that a page lacks and must download, which takes datagrams of the full size."""
+    folder = shutil.copytree(Path(__file__).resolve().parents[2] / "games/space-combat/content", SCRATCH / "content")
+    scenario = folder / "scenarios/skirmish.toml"
+    scenario.write_text(scenario.read_text().replace("radius = 700.0", "radius = 710.0"))
+    return folder
+
+
+def scenario():
+    listing = directory()
+    serve()
+    flags = ["--start", "--browsers", "--directory", listing.url, "--score-limit", 0, "--time-limit", 0]
+    ada = player("Ada", "host", "--content", changed_content(), *flags)
+    bo = player("Bo", "join", ada.expect("listening")["address"])
+    bo.expect("spawned", name="Bo")
+    wait("the game is listed", lambda: listings(listing))
+
+    with opened(chromium.Tab(*WINDOW, f"--unsafely-treat-insecure-origin-as-secure={PUBLIC_PAGE}")) as tab:
+        in_chromium(tab, listing, ada, bo)
+        shell(f"ip addr add {PUBLIC}/32 dev lo")
+        from_the_internet(tab, ada)
+    with opened(firefox.Tab(*WINDOW)) as tab:
+        in_firefox(tab, listing, ada)
 
 
 run(scenario)

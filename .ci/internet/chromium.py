@@ -12,22 +12,24 @@ FLAGS = [
     "--headless", "--no-first-run", "--remote-debugging-pipe", "--mute-audio",
     "--disable-background-networking", "--disable-component-update", "--disable-sync",
     "--no-proxy-server", "--use-angle=swiftshader", "--enable-unsafe-swiftshader",
+    # The relay's certificate is the scenario's own.
+    "--ignore-certificate-errors",
 ]
 
 
 class Tab:
-    def __init__(self, width, height):
+    def __init__(self, width, height, *flags):
         commands, self.commands = os.pipe()
         self.replies, replies = os.pipe()
-        flags = [*FLAGS, f"--user-data-dir={SCRATCH}/chromium", *["--no-sandbox"] * (os.geteuid() == 0)]
+        flags = [*FLAGS, *flags, f"--user-data-dir={SCRATCH}/chromium", *["--no-sandbox"] * (os.geteuid() == 0)]
         # Chromium reads descriptor 3 and writes descriptor 4.
         launch = f'exec chromium "$@" 3<&{commands} 4>&{replies}'
         self.browser = Process("chromium", "bash", "-c", launch, "-", *flags, pass_fds=(commands, replies))
         os.close(commands), os.close(replies)
-        self.unread, self.count, self.session, self.errors = b"", 0, {}, []
+        self.unread, self.count, self.session = b"", 0, {}
         self.target = self.call("Target.createTarget", url="about:blank")["targetId"]
         self.session = self.call("Target.attachToTarget", targetId=self.target, flatten=True)
-        self.call("Page.enable"), self.call("Runtime.enable")
+        self.call("Page.enable")
         self.resize(width, height)
 
     def call(self, method, **params):
@@ -35,8 +37,7 @@ class Tab:
         command = {"id": self.count, "method": method, "params": params, **self.session}
         os.write(self.commands, json.dumps(command).encode() + b"\0")
         while (message := self._next_message()).get("id") != self.count:
-            if message.get("method") == "Runtime.exceptionThrown":
-                self.errors.append(message["params"])
+            pass
         assert "error" not in message, message
         return message["result"]
 
@@ -51,6 +52,9 @@ class Tab:
 
     def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+
+    def navigate(self, url):
+        self.call("Page.navigate", url=url)
 
     def evaluate(self, script):
         return self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)["result"].get("value")
@@ -78,3 +82,8 @@ class Tab:
         time.sleep(seconds)
         self.call("Page.setWebLifecycleState", state="active")
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+
+    def set_local_access(self, origin, setting):
+        """Answers, as the player would, whether a site may reach this machine and its network."""
+        for name in "local-network", "loopback-network":
+            self.call("Browser.setPermission", permission={"name": name}, setting=setting, origin=origin)

@@ -1,4 +1,4 @@
-# What the Redis, NAT and browser suites share: one build of the native programs.
+# What the suites that play in namespaces share: one build of the native programs.
 source .ci/common.sh
 
 selection=(
@@ -6,9 +6,7 @@ selection=(
   --features muster-docs/internet,space-combat/relay,space-combat/browsers,xtask/relay
 )
 
-# Clippy compiles the workspace's crates, so one pass builds and lints each feature and target.
-RUSTC_WORKSPACE_WRAPPER=$(rustup which clippy-driver 2>/dev/null || command -v clippy-driver)
-export RUSTC_WORKSPACE_WRAPPER CLIPPY_ARGS=-Dwarnings
+lint_while_building
 
 # Every suite builds the same selection, so that the dependencies are compiled once.
 build() {
@@ -18,6 +16,20 @@ build() {
 
 build_page() {
   cargo run --quiet --profile suite -p xtask --features bindgen -- web
+}
+
+test_on_windows() {
+  xtask on windows test "${optimised[@]}" -p muster-net -p muster-proto "$@"
+}
+
+test_files_on_arm() {
+  xtask on arm test --locked --profile suite -p muster-net --test archive "$@"
+}
+
+build_for_windows() {
+  test_on_windows --tests --no-run
+  test_files_on_arm --no-run
+  xtask windows --profile suite
 }
 
 # Runs a command with a network of its own, which has loopback and no way out.

@@ -1,6 +1,7 @@
 """Starts the project's programs, reads their events, and waits for things to happen."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -70,6 +71,14 @@ class Process:
         return self.finish()
 
 
+def shell(script, namespace=None, text=None):
+    inside = ["ip", "netns", "exec", namespace] if namespace else []
+    command = [*inside, "sh", "-ec", script]
+    done = subprocess.run(command, input=text, cwd=SCRATCH, text=True, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 def wait(what, probe, within=60):
     """Returns the probe's first true answer."""
     deadline = time.monotonic() + within
@@ -90,6 +99,13 @@ def passed(what):
     print(f"ok: {what}", flush=True)
 
 
+@functools.cache
+def virtual_display():
+    """Starts an X server, and returns the variable that names it."""
+    server = Process("Xvfb", "Xvfb", "-displayfd", 1, "-nolisten", "unix", "-screen", 0, "1280x800x24")
+    return "DISPLAY=:" + wait("Xvfb starts", lambda: [it for it in server.lines if it.isdigit()])[0]
+
+
 def directory(*flags, listen="127.0.0.1:0"):
     process = Process("directory", PROGRAMS / "muster", "directory", "--listen", listen, *flags)
     urls = wait("the directory starts", lambda: [it for it in process.lines if it.startswith("http")])
@@ -106,10 +122,10 @@ def listings(directory):
         assert refusal.code == 503, refusal
 
 
-def player(name, *arguments, namespace=None):
+def player(name, *arguments, namespace=None, program=[PROGRAMS / "space-combat"]):
     """A headless Space Combat, flown by the computer."""
     flags = ["--headless", "--bot", "--log-json", "--name", name, "--seconds", 600]
-    return Process(name, PROGRAMS / "space-combat", *arguments, *flags, namespace=namespace)
+    return Process(name, *program, *arguments, *flags, namespace=namespace)
 
 
 def listed_games(*flags, namespace=None):
@@ -124,7 +140,7 @@ def run(scenario):
         scenario()
     except Exception:
         for process in _started:
-            print(f"--- {process.label}", *process.lines[-25:], sep="\n", file=sys.stderr)
+            print(f"--- {process.label}", *[it for it in process.lines if ":ERROR:dbus/" not in it][-25:], sep="\n", file=sys.stderr)
         raise
     finally:
         for process in _started:

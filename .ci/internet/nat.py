@@ -7,11 +7,11 @@ The namespace that this runs in is the internet, and has no other interface.
 """
 
 import json
-import subprocess
 
-from harness import PROGRAMS, SCRATCH, Process, directory, listed_games, passed, player, run, wait
+import relay
+from harness import directory, listed_games, passed, player, run, shell, wait
+from relay import SERVER
 
-SERVER = "198.51.100.1"
 ROUTER_RULES = """
 table inet router {
     counter direct {}
@@ -44,14 +44,6 @@ table inet home {
 }"""
 
 
-def shell(script, namespace=None, text=None):
-    inside = ["ip", "netns", "exec", namespace] if namespace else []
-    command = [*inside, "sh", "-ec", script]
-    done = subprocess.run(command, input=text, cwd=SCRATCH, text=True, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def packets(namespace, counter):
     table = namespace.rstrip("12")
     listing = json.loads(shell(f"nft -j list counter inet {table} {counter}", namespace))
@@ -75,28 +67,9 @@ def build_network():
             ip route add default via 192.168.{n}.1; nft -f -""", f"home{n}", HOME_RULES)
 
 
-def configure_relay():
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-    shell(f"""
-        {request} -subj /CN=authority -keyout ca.key -out ca.pem
-        {request} -subj /CN=relay -keyout relay.key -out relay.pem -CA ca.pem -CAkey ca.key \\
-            -addext subjectAltName=IP:{SERVER} -addext basicConstraints=CA:FALSE""")
-    (SCRATCH / "relay.toml").write_text(f"""
-        http_bind_addr = "{SERVER}:80"
-        enable_quic_addr_discovery = true
-        enable_metrics = false
-        [tls]
-        cert_mode = "Manual"
-        manual_cert_path = "relay.pem"
-        manual_key_path = "relay.key"
-    """)
-
-
 def start_servers():
-    relay = Process("relay", PROGRAMS / "iroh-relay", "--config-path", "relay.toml")
-    wait("the relay starts", lambda: f"{SERVER}:443" in shell("ss -ltn"))
-    listing = directory(listen=f"{SERVER}:0")
-    return relay, listing, ["--directory", listing.url, "--relay", f"https://{SERVER}", "--trust", "ca.pem"]
+    server, listing = relay.start(), directory(listen=f"{SERVER}:0")
+    return server, listing, ["--directory", listing.url, *relay.FLAGS]
 
 
 def keeps_arriving(counter):
@@ -114,14 +87,14 @@ def play_and_leave(host, guest, counter):
 
 
 def by_hole_punching():
-    relay, listing, flags = start_servers()
+    server, listing, flags = start_servers()
     ada = player("Ada", "host", "--start", *flags, namespace="home1")
     wait("the other home sees the game", lambda: listed_games(*flags, namespace="home2"))
     assert listed_games(namespace="home2") == []
     bo = player("Bo", "quick", *flags, namespace="home2")
     bo.expect("spawned", name="Bo"), ada.expect("spawned", name="Bo")
     keeps_arriving("direct")
-    relay.kill(), listing.kill()
+    server.kill(), listing.kill()
     play_and_leave(ada, bo, "direct")
     passed("quick match joins across two NATs, and play goes on without the relay and the directory")
 
@@ -143,7 +116,6 @@ def by_relay():
 
 def scenario():
     build_network()
-    configure_relay()
     by_hole_punching()
     by_relay()
     stray = [packets(home, "stray") for home in ("home1", "home2")]

@@ -5,11 +5,13 @@ mod cross;
 mod emulate;
 mod firmware;
 mod package;
+mod platform;
 mod published;
 mod semver;
 mod shell;
 mod std_source;
 mod web;
+mod windows;
 
 use std::process::ExitCode;
 
@@ -27,6 +29,8 @@ enum Task {
     Emulate,
     /// Build Rift for the Arduboy, as rift.hex and rift-100khz.hex in target/firmware.
     Firmware,
+    /// Run Cargo for another platform, as in `cargo xtask on arm test -p muster-proto`.
+    On(platform::Args),
     /// Package every published crate, then build and play a new project against the packages.
     Package,
     /// Run one workload on every library, and draw docs/images/peers.svg.
@@ -35,6 +39,8 @@ enum Task {
     Semver(semver::Args),
     /// Build Space Combat as a static page.
     Web(web::Args),
+    /// Build space-combat.exe, rift.exe and muster.exe, in target/windows.
+    Windows(windows::Args),
 }
 
 fn main() -> ExitCode {
@@ -43,10 +49,12 @@ fn main() -> ExitCode {
         Task::Cross => cross::run(),
         Task::Emulate => emulate::run(),
         Task::Firmware => firmware::build().map(drop),
+        Task::On(args) => platform::run(&args),
         Task::Package => package::run(),
         Task::Plot(args) => compare::plot::run(&args),
         Task::Semver(args) => semver::run(&args),
         Task::Web(args) => web::run(&args),
+        Task::Windows(args) => windows::run(&args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

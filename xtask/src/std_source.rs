@@ -1,4 +1,4 @@
-//! Finds or installs the standard library's source, for targets that have no prebuilt copy.
+//! Finds or installs the standard library for another target, or else its source.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::shell;
 const LIBRARY: &str = "lib/rustlib/src/rust/library";
 
 /// Without a route to its server, rustup retries for minutes.
-const RUSTUP_PATIENCE: Duration = Duration::from_secs(20);
+const RUSTUP_PATIENCE: Duration = Duration::from_secs(45);
 
 /// `cargo SUBCOMMAND --target TARGET`, set to compile `crates` (such as `core` or
 /// `std,panic_abort`) from source. The unstable switches apply to this command alone.
@@ -28,19 +28,50 @@ pub fn cargo(subcommand: &str, target: &str, crates: &str) -> Result<Command> {
     Ok(command)
 }
 
+/// The same, but with the target's prebuilt standard library if rustup has one or can add it.
+pub fn cargo_for(subcommand: &str, target: &str, crates: &str) -> Result<Command> {
+    if !is_prebuilt(target)? {
+        let _turn = take_turn()?;
+        // One failure is remembered, so that each later command does not wait for it again.
+        let failed = tools().join(format!("no-prebuilt-{target}"));
+        if !failed.exists() && !rustup(["target", "add", target]) {
+            File::create(failed)?;
+        }
+    }
+    if !is_prebuilt(target)? {
+        return cargo(subcommand, target, crates);
+    }
+    let mut command = shell::cargo();
+    command.args([subcommand, "--target", target]);
+    Ok(command)
+}
+
+pub fn is_prebuilt(target: &str) -> Result<bool> {
+    let print = ["--print", "target-libdir", "--target", target];
+    let library = shell::output(Command::new("rustc").args(print))?;
+    Ok(Path::new(library.trim()).is_dir())
+}
+
+fn tools() -> PathBuf {
+    shell::root().join("target/tools")
+}
+
+/// Waits for any other task that is halfway through installing something.
+fn take_turn() -> Result<File> {
+    fs::create_dir_all(tools()).with_context(|| format!("cannot make {}", tools().display()))?;
+    let turn = File::create(tools().join("install.lock"))?;
+    turn.lock().context("cannot lock install.lock")?;
+    Ok(turn)
+}
+
 /// The source's `library` folder: the toolchain's own, or else conda-forge's in `target/tools`.
 pub fn find() -> Result<PathBuf> {
     let sysroot = shell::output(Command::new("rustc").args(["--print", "sysroot"]))?;
     let sysroot = Path::new(sysroot.trim());
     let banner = shell::output(Command::new("rustc").arg("--version"))?;
     let version = banner.split(' ').nth(1).context("rustc gave no version")?;
-    let tools = shell::root().join("target/tools");
-    let prefix = tools.join(format!("rust-src-{version}"));
-
-    // Another task may be halfway through installing it.
-    fs::create_dir_all(&tools).with_context(|| format!("cannot make {}", tools.display()))?;
-    let turn = File::create(tools.join("rust-src.lock"))?;
-    turn.lock().context("cannot lock rust-src.lock")?;
+    let prefix = tools().join(format!("rust-src-{version}"));
+    let _turn = take_turn()?;
 
     let installed = || {
         [sysroot.join(LIBRARY), prefix.join(LIBRARY)]
@@ -48,7 +79,7 @@ pub fn find() -> Result<PathBuf> {
             .find(|library| library.join("Cargo.lock").is_file())
     };
     if installed().is_none() {
-        add_with_rustup();
+        rustup(["component", "add", "rust-src"]);
     }
     if installed().is_none() && shell::require("micromamba", "").is_ok() {
         eprintln!("Installing rust-src {version} from conda-forge");
@@ -66,16 +97,15 @@ pub fn find() -> Result<PathBuf> {
     )
 }
 
-/// Failure is not an error here: the caller looks for the result and has another way.
-fn add_with_rustup() {
-    let arguments = ["component", "add", "rust-src"];
+/// Whether it worked. Failure is not an error here: each caller has another way.
+fn rustup(arguments: [&str; 3]) -> bool {
     let Ok(mut rustup) = Command::new("rustup").args(arguments).spawn() else {
-        return;
+        return false;
     };
     let started = Instant::now();
     while matches!(rustup.try_wait(), Ok(None)) && started.elapsed() < RUSTUP_PATIENCE {
         sleep(Duration::from_millis(100));
     }
     let _ = rustup.kill();
-    let _ = rustup.wait();
+    rustup.wait().is_ok_and(|status| status.success())
 }

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -16,6 +15,9 @@ pub struct Args {
     /// The directory whose games the page lists [default: the page's own origin]
     #[arg(long, value_name = "URL")]
     directory: Option<String>,
+    /// The iroh relay through which the page hosts, and joins where UDP is blocked [default: none]
+    #[arg(long, value_name = "URL")]
+    relay: Option<String>,
     /// Where to write the page [default: target/web]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -36,7 +38,12 @@ pub fn run(args: &Args) -> Result<()> {
 
     // The manual's snippet for browsers needs just the build that the page does.
     let packages = ["--package", "space-combat", "--package", "muster-docs"];
-    shell::run(wasm_build()?.args(["--profile", "wasm"]).args(packages))?;
+    shell::require(
+        "clang",
+        "it compiles ring for the page; install the Debian package clang",
+    )?;
+    let mut build = std_source::cargo_for("build", TARGET, "std,panic_abort")?;
+    shell::run(build.args(["--profile", "wasm"]).args(packages))?;
     let draft = tempfile::tempdir_in(&out)?;
     let draft = draft.path();
     let mut bindgen = shell::cargo();
@@ -56,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let settings = format!(
         "export default {};\n",
-        json!({ "directory": args.directory })
+        json!({ "directory": args.directory, "relay": args.relay })
     );
     fs::write(draft.join("settings.js"), settings).context("cannot write settings.js")?;
     publish(draft, &out)?;
@@ -73,18 +80,6 @@ fn publish(draft: &Path, out: &Path) -> Result<()> {
             .with_context(|| format!("cannot write {}", place.display()))?;
     }
     Ok(())
-}
-
-/// Uses the target's standard library if it is installed, and otherwise compiles one.
-fn wasm_build() -> Result<Command> {
-    let print = ["--print", "target-libdir", "--target", TARGET];
-    let library = shell::output(Command::new("rustc").args(print))?;
-    if !Path::new(library.trim()).is_dir() {
-        return std_source::cargo("build", TARGET, "std,panic_abort");
-    }
-    let mut build = shell::cargo();
-    build.args(["build", "--target", TARGET]);
-    Ok(build)
 }
 
 fn package_folder<'a>(metadata: &'a Value, name: &str) -> Result<&'a Path> {

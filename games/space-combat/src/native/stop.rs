@@ -66,4 +66,15 @@ mod console {
             _ => Ok(()),
         }
     }
+
+    #[test]
+    fn closing_the_console_asks_to_stop_and_does_not_return() {
+        assert_eq!(handle(0), 0, "Ctrl-C is passed on");
+        let handler = std::thread::spawn(|| handle(CLOSE_EVENT));
+        while !IS_INTERRUPTED.load(Ordering::Relaxed) {
+            std::thread::yield_now();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        assert!(!handler.is_finished());
+    }
 }
