@@ -250,6 +250,28 @@ fn a_process_that_restarts_with_the_same_key_gets_its_seat_and_ship_back() {
 }
 
 #[test]
+fn a_late_hello_from_a_process_that_died_does_not_take_the_seat_from_its_successor() {
+    let mut table = Table::new();
+    let host = table.host(named("Ada"));
+    table
+        .network
+        .intercept(|_| muster_sim::Verdict::Delay(seconds(1.0)));
+    let guest = table.knock(host, named("Bob").secret([2; 32]));
+    table.until(1.0, |table| {
+        table.machine(guest).traffic().datagrams_sent > 0
+    });
+    table.crash(guest);
+    table.network.intercept(|_| muster_sim::Verdict::Pass);
+    table.restart(guest, host, named("Bob").secret([2; 32]));
+    assert!(table.until(1.0, |table| table[guest].status() == Status::Live) < 0.8);
+    table.run(3.0);
+    assert_eq!(
+        (table[guest].error(), table.names(host)),
+        (None, vec!["Ada", "Bob"])
+    );
+}
+
+#[test]
 fn a_seat_is_held_only_for_as_long_as_the_game_says() {
     let mut table = Table::new();
     let [host, guest] = table.gather(|settings| settings.seat_hold(seconds(20.0)));

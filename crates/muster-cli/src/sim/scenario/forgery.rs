@@ -62,7 +62,8 @@ impl Simulation {
 
     /// Has a stranger dial a member. It skips the handshake, and sends noise until the storm ends.
     pub fn add_stranger(&mut self, victim: usize) -> bool {
-        let machine = self.new_profile().machine;
+        // On a machine that a member has had, the noise could land on that member's connection.
+        let machine = self.network.machine();
         let mut transport = machine.transport();
         let victim = &self.members[victim].profile.machine;
         let has_dialled = transport.connect(&victim.address(), None).is_ok();

@@ -277,6 +277,7 @@ impl Acceptor {
                 connection,
                 address: pending.address.clone(),
                 binding: pending.binding,
+                opened_at: pending.opened_at,
                 hello: Hello::clone(hello),
             });
             true
@@ -290,6 +291,8 @@ pub(crate) struct IncomingHello {
     pub connection: ConnectionId,
     pub address: Address,
     pub binding: ChannelBinding,
+    /// When its connection opened.
+    pub opened_at: RunningTime,
     pub hello: Hello,
 }
 

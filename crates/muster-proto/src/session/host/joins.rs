@@ -48,7 +48,13 @@ impl<S: HostSync> HostSession<'_, S> {
 
     fn answer_applicant(&mut self, incoming: IncomingHello) {
         let hello = &incoming.hello;
-        if hello.names.is_empty() {
+        // A hello may outlive its program, and must not take the seat from the run that came after.
+        // One that still runs dials again.
+        let is_overtaken = self.state.seats.with_key(hello.key).is_some_and(|seat| {
+            seat.holder.is_some_and(|(run, _)| run != hello.instance)
+                && incoming.opened_at < seat.dialled_at
+        });
+        if hello.names.is_empty() || is_overtaken {
             return self.connections.dismiss(incoming.connection);
         }
         // A newcomer to a host that is leaving keeps asking, and is then told where to go.
@@ -140,6 +146,7 @@ impl<S: HostSync> HostSession<'_, S> {
             return self.connections.close(incoming.connection);
         }
         let previous = (seat.holder.replace((hello.instance, hello.attempt))).map(|it| it.0);
+        seat.dialled_at = incoming.opened_at;
         let displaced = previous.filter(|previous| *previous != hello.instance);
         seat.displaced = displaced.or(seat.displaced);
         let resumes = |own: &GuestLink| matches!(hello.purpose, Purpose::Resume { link, .. } if link == own.token);

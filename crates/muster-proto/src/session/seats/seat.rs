@@ -27,6 +27,8 @@ pub(crate) struct Seat {
     pub resyncing_since: Option<RunningTime>,
     /// The run of the program that holds the seat, and its newest attempt at a connection.
     pub holder: Option<(Instance, u32)>,
+    /// When the holder's newest connection opened.
+    pub dialled_at: RunningTime,
     /// The run that it took the seat from, which may not take it back.
     pub displaced: Option<Instance>,
     /// Whether it came as a host of this session that had lost to this one.
@@ -51,6 +53,7 @@ impl Seat {
             missed_reload: false,
             resyncing_since: None,
             holder: None,
+            dialled_at: RunningTime::default(),
             displaced: None,
             has_yielded: false,
             heir_endpoint: None,
