@@ -78,6 +78,26 @@ fn the_description_matches_the_routes_and_the_listing() {
 }
 
 #[test]
+#[ignore = "waits for an idle connection to be closed"]
+fn a_proxys_idle_connection_outlasts_a_strangers() {
+    let directories =
+        [true, false].map(|on| Fixture::with(Store::Memory, |it| it.behind_proxy(on)));
+    let [mut proxy, mut stranger] = directories
+        .each_ref()
+        .map(|it| TcpStream::connect(it.server.address()).unwrap());
+    let request = "GET /health HTTP/1.1\r\nHost: x\r\n";
+    for stream in [&mut proxy, &mut stranger] {
+        write!(stream, "{request}\r\n").unwrap();
+    }
+    stranger.read_to_end(&mut Vec::new()).unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+
+    write!(proxy, "{request}Connection: close\r\n\r\n").unwrap();
+    let replies = std::io::read_to_string(proxy).unwrap();
+    assert_eq!(replies.matches("HTTP/1.1 200").count(), 2, "{replies}");
+}
+
+#[test]
 fn a_request_in_progress_is_answered_before_the_directory_stops() {
     let directory = Fixture::new(Store::Memory);
     let address = directory.server.address();

@@ -105,6 +105,15 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_member_on_a_relay_alone_shares_a_transport_only_with_those_that_have_one() {
+        let at = |addresses: &[&str]| Endpoint::new(addresses.iter().map(Address::new), None);
+        let browser = at(&["iroh://key"]);
+        assert!(!browser.shares_a_transport(&at(&["10.0.0.1:7", "webtransport://10.0.0.1:8/a.b"])));
+        assert!(browser.shares_a_transport(&at(&["10.0.0.1:7", "iroh://other"])));
+        assert!(at(&["10.0.0.1:7"]).shares_a_transport(&at(&["name:7"])));
+    }
+
+    #[test]
     fn many_interfaces_do_not_crowd_out_another_transport() {
         let native = (1..20).map(|n| Address::new(format!("10.0.0.{n}:7777")));
         let endpoint = Endpoint::new(native.chain(["iroh://key".into()]), None);

@@ -85,6 +85,7 @@ impl Iroh {
             });
         match iroh.endpoint.get() {
             Some(Err(cause)) => Err(fail(cause.clone())),
+            None if !cfg!(target_family = "wasm") => Err(fail("iroh did not start".into())),
             _ => Ok(iroh),
         }
     }
