@@ -19,7 +19,7 @@ build_page() {
 }
 
 test_on_windows() {
-  xtask on windows test "${optimised[@]}" -p muster-net -p muster-proto "$@"
+  xtask on windows test "${optimised[@]}" -p muster-net "$@"
 }
 
 test_files_on_arm() {

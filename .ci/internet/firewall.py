@@ -2,7 +2,7 @@
 
     office 192.168.7.2: the browsers and a native guest  --  internet 198.51.100.1: the relay and a host
 
-The namespace that this runs in is the office. It serves the page and a directory on its own loopback.
+The namespace that this runs in is the office. It also serves the page and the directories.
 """
 
 import json
@@ -23,6 +23,7 @@ table inet office {
         type filter hook output priority 0;
         meta l4proto udp counter name udp_dropped drop
         oifname lo accept
+        ct direction reply accept
         tcp dport 443 accept
         drop
     }
@@ -30,6 +31,7 @@ table inet office {
 FALLBACK_SECONDS = 3
 # Where the buttons are, in a window of this size.
 WINDOW = (640, 360)
+JOIN = (550, 92)
 HOST_A_GAME, FEWER_BOTS, OPEN_LOBBY, COPY_INVITE, START_NOW = (114, 197), (469, 137), (464, 292), (587, 24), (412, 331)
 
 
@@ -49,7 +51,8 @@ def dropped():
 
 def native_guest(ada, invite):
     began, before = time.monotonic(), dropped()
-    bo = player("Bo", "join", invite, *relay.FLAGS)
+    # As an heir it would take the stall below for the loss of its host.
+    bo = player("Bo", "join", invite, "--no-migration", *relay.FLAGS)
     bo.expect("joined", name="Ada")
     took = time.monotonic() - began
     assert took < FALLBACK_SECONDS and dropped() > before, took
@@ -66,8 +69,10 @@ def native_guest(ada, invite):
     passed("it plays on after its TCP stream has stalled")
 
 
-def browser_guest(tab, ada, invite):
-    load(tab, f"{PAGE}/?relay={relay.URL}&name=Wen#join={invite}")
+def browser_guest(tab, ada, listing):
+    load(tab, f"{PAGE}/?relay={relay.URL}&directory={listing.url}&name=Wen")
+    press(tab, "Enter")
+    wait("the page dials the game in its list", lambda: tab.click(*JOIN) or recorded(tab).get("dialled"))
     joined, record = expect(tab, "joined", name="Ada"), recorded(tab)
     took = joined["at"] - record["dialled"]
     assert record["limit"] is None and took < FALLBACK_SECONDS, took
@@ -109,12 +114,13 @@ def scenario():
     build_network()
     serve()
     relay.start("internet")
-    flags = ["--start", "--browsers", "--score-limit", 0, "--time-limit", 0, *relay.FLAGS]
+    listing = directory(listen="192.168.7.2:0")
+    flags = ["--start", "--browsers", "--directory", listing.url, "--score-limit", 0, "--time-limit", 0, *relay.FLAGS]
     ada = player("Ada", "host", *flags, namespace="internet")
     invite = ada.expect("listening")["invite"]
     with opened(chromium.Tab(*WINDOW)) as tab:
         native_guest(ada, invite)
-        browser_guest(tab, ada, invite)
+        browser_guest(tab, ada, listing)
         tab.navigate("about:blank")
         ada.stop()
         with opened(firefox.Tab(*WINDOW)) as host:
