@@ -59,10 +59,13 @@ struct Body {
     read: TokenStream,
 }
 
+fn own_default() -> TokenStream {
+    quote!(__muster::DefaultProbe::<Self>::NEW.default_value())
+}
+
 fn struct_body(record: &Record) -> Body {
     let (pattern, write) = (record.pattern(), record.write());
-    let default = quote!(__muster::DefaultProbe::<Self>::NEW.default_value());
-    let describe = record.describe(&quote!(__name), &default);
+    let describe = record.describe(&quote!(__name), &own_default());
     Body {
         lanes: record.lanes(),
         fixed: record.fixed(),
@@ -101,9 +104,12 @@ fn enum_body(variants: &[Record]) -> Body {
             __value
         }));
     }
-    let described = variants.iter().map(|variant| {
-        let name = &variant.name;
-        variant.describe(&quote!(#name.into()), &quote!(__muster::DefaultValue::NONE))
+    let described = variants.iter().enumerate().map(|(index, variant)| {
+        let (name, default) = match index {
+            0 => (&variant.name, own_default()),
+            _ => (&variant.name, quote!(__muster::DefaultValue::NONE)),
+        };
+        variant.describe(&quote!(#name.into()), &default)
     });
     let inline = quote!(<Self as __muster::Net<__muster::Plain>>::FIXED);
     let write = quote!(match self { #(#writes)* });

@@ -41,6 +41,7 @@
 //! | Talk | [`Session::send`], [`Session::request`] |
 //! | Find games | [`discovery`], [`Invite`], [`Profile`] |
 //! | Save and replay | [`Save`], [`Playback`] |
+//! | Run many matches on one port | `server`, with the feature of that name |
 //! | Play on another platform's network | [`transport`] |
 
 #![cfg_attr(fuzzing, allow(missing_docs, reason = "private parsers are exported"))]
@@ -49,19 +50,23 @@
 pub mod __private;
 pub mod discovery;
 mod platform;
+#[cfg(all(feature = "server", not(target_family = "wasm")))]
+pub mod server;
 mod session;
 mod storage;
 pub mod transport;
 
 pub use discovery::invite::{Invite, InviteError};
 pub use muster_proto::{
-    Applicant, Audience, Budget, Bundle, Change, ChangedSet, CodecError, ComponentBytes, Delivery,
-    Departure, Effect, EffectId, EntityId, Epoch, Error, Event, FileError, FileProblem, GuestStats,
-    Host, HostWorld, Interest, LinkStats, Permission, Phase, Player, PlayerId, PlayerKey,
+    Applicant, Application, ApplicationId, Audience, Ban, Belongings, Budget, Bundle, Change,
+    ChangedSet, CodecError, ComponentBytes, Delivery, Departure, Destination, Effect, EffectId,
+    EntityId, Epoch, Error, Event, FileError, FileProblem, Grant, GuestStats, Host, HostWorld,
+    Interest, Leaver, LinkStats, PartyTag, Permission, Phase, Player, PlayerId, PlayerKey,
     Prediction, PredictionStats, ProfileError, Properties, Property, PropertyError, Protocol,
     ProtocolError, Query, Received, ReceivedRequest, Refusal, Replicate, ReplyTo, Request,
-    RequestFailure, RequestId, Rewindable, Role, Roster, SessionId, Sharing, Start, Stats, Status,
-    Team, Tick, TickNumber, To, Traffic, View, Visibility, World, WorldError,
+    RequestFailure, RequestId, Rewindable, Role, RoomName, RoomNameError, Roster, SessionId,
+    Sharing, Start, Stats, Status, Team, Tick, TickNumber, To, Traffic, Version, View, Visibility,
+    World, WorldError,
 };
 #[cfg(all(target_family = "wasm", feature = "iroh"))]
 pub use platform::hidden_tab::HiddenTabTimer;

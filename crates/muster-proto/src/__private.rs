@@ -7,10 +7,13 @@ use crate::schema::protocol::Registry;
 use crate::{FileError, FileProblem, Protocol, ProtocolError};
 
 pub use crate::base::keys::ListingSigner;
+pub use crate::base::party::PartyId;
 pub use crate::member::Member;
 pub use crate::member::config::Config;
 pub use crate::session::endpoint::Endpoint;
-pub use crate::session::layer::Advert;
+pub use crate::session::layer::{Advert, AdvertRevision};
+pub use crate::session::options::HandshakeOptions;
+pub use crate::session::packets::routing::RoomRequest;
 pub use crate::session::port::Port;
 pub use crate::session::state::Privacy;
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use muster::SessionId;
 use muster::discovery::{Discovery, DiscoveryError, Filter, JoinCode, Listing};
 use muster::transport::Time;
 
@@ -18,6 +19,7 @@ const SETTLING: Duration = Duration::from_millis(400);
 pub struct SimDiscovery {
     fabric: Shared,
     process: Process,
+    announced: Option<SessionId>,
     searching_since: Option<Duration>,
     /// The one unlisted game that the search may find.
     code: Option<JoinCode>,
@@ -30,6 +32,7 @@ impl SimDiscovery {
         Self {
             fabric,
             process,
+            announced: None,
             searching_since: None,
             code: None,
             is_settled: false,
@@ -60,28 +63,39 @@ impl Discovery for SimDiscovery {
         let mut fabric = self.fabric.lock();
         let now = fabric.now;
         if let Some(node) = fabric.node_of(self.process) {
-            let first_at = node.announcement.as_ref().map_or(now, |old| old.first_at);
-            node.announcement = listing.map(|listing| Announcement {
+            let old = std::mem::replace(&mut self.announced, listing.map(|it| it.session));
+            let old = old.and_then(|session| node.announcements.remove(&session));
+            let announcement = listing.map(|listing| Announcement {
                 listing: listing.clone(),
-                first_at,
+                first_at: old.map_or(now, |old| old.first_at),
                 renewed_at: now,
             });
+            node.announcements.extend(self.announced.zip(announcement));
         }
+    }
+
+    fn fork(&mut self) -> Option<Box<dyn Discovery>> {
+        Some(Box::new(Self::new(self.fabric.clone(), self.process)))
     }
 
     fn update(&mut self, _: Time) -> Result<(), DiscoveryError> {
         let mut fabric = self.fabric.lock();
         let now = fabric.now;
         let node = fabric.node_of(self.process);
-        if let Some(announcement) = node.and_then(|node| node.announcement.as_mut()) {
+        if let Some(announcement) =
+            node.and_then(|node| node.announcements.get_mut(&self.announced?))
+        {
             announcement.renewed_at = now;
         }
         let Some(since) = self.searching_since else {
             return Ok(());
         };
         self.is_settled = now - since >= SETTLING;
-        let visible = fabric.nodes.iter().filter_map(|node| {
-            let announced = node.announcement.as_ref()?;
+        let all = fabric
+            .nodes
+            .iter()
+            .flat_map(|node| node.announcements.values().map(move |it| (node, it)));
+        let visible = all.filter_map(|(node, announced)| {
             let is_current =
                 now - announced.first_at >= SPREAD && now - announced.renewed_at <= LIFETIME;
             let listing = &announced.listing;

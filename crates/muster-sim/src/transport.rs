@@ -1,7 +1,7 @@
 //! The [`Transport`] of one process on a simulated machine.
 
 use muster::transport::{
-    Address, ConnectionId, Fingerprint, MAX_DATAGRAM, Time, Transport, TransportError,
+    Address, ConnectionId, Date, Fingerprint, MAX_DATAGRAM, Time, Transport, TransportError,
     TransportEvent, TransportStats,
 };
 
@@ -36,6 +36,10 @@ impl Transport for SimTransport {
         let mut fabric = self.fabric.lock();
         let now = fabric.now;
         fabric.node(self.process.machine).time(now)
+    }
+
+    fn date(&self) -> Date {
+        Date::at(self.fabric.lock().now)
     }
 
     fn random(&mut self, bytes: &mut [u8]) {

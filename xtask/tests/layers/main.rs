@@ -29,6 +29,7 @@ const LAYERS: [(&str, &[&str]); 2] = [
         "muster-net",
         &[
             "__private",
+            "server",
             "session",
             "storage",
             "discovery",

@@ -39,6 +39,10 @@ impl Topic {
         Self(vec![b'o']).bytes(&protocol.0)
     }
 
+    fn party(tag: Hex<8>) -> Self {
+        Self(vec![b'y']).bytes(&tag.0)
+    }
+
     fn state(state: impl ToString) -> Self {
         Self(vec![b's']).text(&state.to_string())
     }
@@ -106,6 +110,7 @@ pub fn entries(live: Option<&Live>) -> Vec<Entry> {
     ];
     topics.extend(listing.is_open().then(|| Topic::open(listing.protocol)));
     topics.extend((!listing.has_password).then(Topic::without_password));
+    topics.extend(listing.parties.iter().copied().map(Topic::party));
     let properties = listing.properties.iter();
     topics.extend(properties.map(|(name, value)| Topic::property(name, value)));
     let rank = match listing.free_seats {
@@ -116,6 +121,7 @@ pub fn entries(live: Option<&Live>) -> Vec<Entry> {
     let entry = |topic: &Topic| Entry(topic.ranked(rank).bytes(code.as_bytes()).0);
     let mut entries: Vec<_> = topics.iter().map(entry).collect();
     entries.sort_unstable();
+    entries.dedup();
     entries
 }
 
@@ -131,7 +137,8 @@ pub fn spans(query: &Query) -> Vec<Span> {
     let (equal, ranged): (Vec<_>, Vec<_>) =
         (query.properties.iter()).partition(|test| test.equals.is_some());
     let property = |test| property_span(test, query.free_seats);
-    let mut spans: Vec<_> = equal.into_iter().map(property).collect();
+    let mut spans = Vec::from_iter(query.party.map(Topic::party).map(span));
+    spans.extend(equal.into_iter().map(property));
     spans.extend(query.protocol.map(Topic::protocol).map(span));
     spans.extend(query.game.as_deref().map(Topic::game).map(span));
     spans.extend(ranged.into_iter().map(property));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster::discovery::{Directory, Discovery, Filter, JoinCode, Listing, ListingSigner};
 use muster::transport::{Fingerprint, Time};
-use muster::{Epoch, SessionId};
+use muster::{Epoch, PartyTag, SessionId, Version};
 use muster_directory::Server;
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use crate::support::{Fixture, Store, eventually};
 on_each_store!(
     a_game_is_found_as_announced_and_goes_with_its_host,
     a_search_follows_pages_up_to_its_limit,
+    a_search_finds_games_by_version_and_by_party,
     an_heir_keeps_the_code_of_an_unlisted_game,
     of_two_quick_players_one_hosts_and_the_other_waits_for_it,
 );
@@ -63,6 +64,8 @@ fn listing(session: u64) -> Listing {
     listing.properties.set("map", "ice").unwrap();
     listing.properties.set("limit", i64::MIN).unwrap();
     listing.addresses = vec!["127.0.0.1:9".into(), "steam://7".into()];
+    (listing.version, listing.room) = (Version::new(3, 2), "moon".parse().ok());
+    listing.parties = vec![PartyTag(session), PartyTag(5)];
     listing.fingerprint = Some(Fingerprint([7; 32]));
     listing
 }
@@ -85,6 +88,29 @@ fn a_game_is_found_as_announced_and_goes_with_its_host(store: Store) {
 
     drop(host);
     player.run_until("it is gone", |game| game.source.listings().is_empty());
+}
+
+fn a_search_finds_games_by_version_and_by_party(store: Store) {
+    let directory = Fixture::new(store);
+    let mut host = Game::at(&directory.url());
+    host.source.announce(Some(&listing(5)));
+    host.run_until("it is listed", |_| directory.all_names().len() == 1);
+    let of_party = |tag| {
+        let mut filter = Filter::new();
+        filter.party = Some(PartyTag(tag));
+        filter
+    };
+    let of_version = |number, oldest| Filter::new().version(Version::new(number, oldest));
+    let filters = [
+        of_party(5),
+        of_party(6),
+        of_version(2, 2),
+        of_version(1, 1),
+        of_version(4, 3),
+        of_version(4, 4),
+    ];
+    let found = filters.map(|it| Game::at(&directory.url()).find(&it).len());
+    assert_eq!(found, [1, 0, 1, 0, 1, 0]);
 }
 
 fn a_search_follows_pages_up_to_its_limit(store: Store) {

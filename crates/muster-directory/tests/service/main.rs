@@ -27,6 +27,7 @@ mod operations;
 mod ownership;
 mod privacy;
 mod quick;
+mod rooms;
 mod search;
 mod shared_store;
 mod support;

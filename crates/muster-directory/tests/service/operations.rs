@@ -46,7 +46,12 @@ fn a_listed_address_is_never_dialled(store: Store) {
 #[test]
 fn the_description_matches_the_routes_and_the_listing() {
     let directory = Fixture::new(Store::Memory);
-    let host = directory.list(1, json!({}));
+    let optional = json!({
+        "version": { "number": 2, "oldest": 1 },
+        "room": "arena",
+        "parties": ["0123456789abcdef"],
+    });
+    let host = directory.list(1, optional);
     let description = directory.get("/v1/openapi.json").json();
     let paths = description["paths"].as_object().unwrap();
     assert_eq!(paths.len(), 6);

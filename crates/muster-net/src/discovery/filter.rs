@@ -1,7 +1,7 @@
 //! Which listings a search wants.
 
 use super::{JoinCode, Listing};
-use crate::{Phase, Property};
+use crate::{PartyTag, Phase, Property, Version};
 
 /// Conditions that a listing must all meet. With none, every game does that is not unlisted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -11,6 +11,10 @@ pub struct Filter {
     pub game: Option<String>,
     /// The protocol's hash, which leaves out incompatible versions.
     pub protocol_hash: Option<u64>,
+    /// The version of a build that the game must play with.
+    pub version: Option<Version>,
+    /// A party that must be gathering in the game.
+    pub party: Option<PartyTag>,
     /// The one session that is wanted, which is found even if it is unlisted.
     pub code: Option<JoinCode>,
     /// The fewest free seats.
@@ -52,6 +56,13 @@ impl Filter {
     #[must_use]
     pub fn protocol_hash(mut self, hash: u64) -> Self {
         self.protocol_hash = Some(hash);
+        self
+    }
+
+    /// Only games that a build of this version can join.
+    #[must_use]
+    pub fn version(mut self, version: Version) -> Self {
+        self.version = Some(version);
         self
     }
 
@@ -117,6 +128,8 @@ impl Filter {
             && (self.code).map_or(!listing.unlisted, |code| {
                 code == JoinCode::of(listing.session)
             })
+            && self.version.is_none_or(|it| it.plays_with(listing.version))
+            && self.party.is_none_or(|tag| listing.parties.contains(&tag))
             && listing.free_seats >= self.free_seats
             && self.phase.is_none_or(|phase| phase == listing.phase)
             && !(self.without_password && listing.has_password)

@@ -1,8 +1,9 @@
 //! Invite codes: a host's addresses and fingerprint, as text that survives being pasted.
 //!
 //! ```text
-//! code    = "MUSTER-" base32(version:1 has_fingerprint:1 fingerprint:32? address* crc32:4)
+//! code    = "MUSTER-" base32(version:1 has_fingerprint:1 fingerprint:32? address* room? crc32:4)
 //! address = 4 ip:4 port:2 | 6 ip:16 port:2 | 0 len:1 text            sizes in bytes
+//! room    = 1 len:1 text
 //! ```
 
 use std::fmt;
@@ -12,14 +13,18 @@ use std::sync::LazyLock;
 
 use data_encoding::{Encoding, Specification};
 
+use muster_proto::__private::Endpoint;
+
 use crate::discovery::Listing;
 use crate::transport::{Address, Fingerprint};
+use crate::{Destination, RoomName};
 
 const PREFIX: &str = "MUSTER";
 const VERSION: u8 = 1;
 const GROUP: usize = 8;
 const MAX_ADDRESSES: usize = 6;
 const TEXT: u8 = 0;
+const ROOM: u8 = 1;
 const IPV4: u8 = 4;
 const IPV6: u8 = 6;
 
@@ -42,6 +47,8 @@ pub struct Invite {
     pub addresses: Vec<Address>,
     /// What the host's transport will prove.
     pub fingerprint: Option<Fingerprint>,
+    /// The room, if the game is one of a server's.
+    pub room: Option<RoomName>,
 }
 
 impl Invite {
@@ -66,7 +73,21 @@ impl Invite {
         Self {
             addresses,
             fingerprint,
+            room: None,
         }
+    }
+
+    /// The invite to one room of the same server, or to none in particular.
+    #[must_use]
+    pub fn in_room(self, room: impl Into<Option<RoomName>>) -> Self {
+        Self {
+            room: room.into(),
+            ..self
+        }
+    }
+
+    pub(crate) fn endpoint(&self) -> Endpoint {
+        Endpoint::new(self.addresses.iter().cloned(), self.fingerprint).in_room(self.room.clone())
     }
 
     fn to_bytes(&self) -> Vec<u8> {
@@ -89,6 +110,9 @@ impl Invite {
                 }
             }
         }
+        if let Some(room) = self.room.as_ref().map(RoomName::as_str) {
+            bytes.extend([ROOM, room.len() as u8].into_iter().chain(room.bytes()));
+        }
         bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
         bytes
     }
@@ -98,14 +122,17 @@ impl Invite {
             [0] => None,
             _ => Some(Fingerprint(take(&mut body)?)),
         };
-        let mut addresses = Vec::new();
+        let (mut addresses, mut room) = (Vec::new(), None);
         while let Some([kind]) = take(&mut body) {
             let ip: IpAddr = match kind {
                 IPV4 => take::<4>(&mut body)?.into(),
                 IPV6 => take::<16>(&mut body)?.into(),
                 TEXT => {
-                    let [len] = take(&mut body)?;
-                    addresses.push(str::from_utf8(body.split_off(..len.into())?).ok()?.into());
+                    addresses.push(take_text(&mut body)?.into());
+                    continue;
+                }
+                ROOM => {
+                    room = Some(take_text(&mut body)?.parse().ok()?);
                     continue;
                 }
                 _ => return None,
@@ -117,6 +144,7 @@ impl Invite {
         Some(Self {
             addresses,
             fingerprint,
+            room,
         })
     }
 }
@@ -130,6 +158,11 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     bytes.split_off(..N)?.try_into().ok()
 }
 
+fn take_text<'a>(bytes: &mut &'a [u8]) -> Option<&'a str> {
+    let [len] = take(bytes)?;
+    str::from_utf8(bytes.split_off(..len.into())?).ok()
+}
+
 /// The letters and digits of `text` in upper case, without the dashes, quotes and breaks around them.
 fn symbols(text: &str) -> String {
     let symbols = text.chars().filter(|c| c.is_alphanumeric());
@@ -139,6 +172,19 @@ fn symbols(text: &str) -> String {
 impl From<&Listing> for Invite {
     fn from(listing: &Listing) -> Self {
         Self::new(listing.addresses.iter().cloned(), listing.fingerprint)
+            .in_room(listing.room.clone())
+    }
+}
+
+impl From<&Invite> for Destination {
+    fn from(invite: &Invite) -> Self {
+        invite.endpoint().into()
+    }
+}
+
+impl From<&Listing> for Destination {
+    fn from(listing: &Listing) -> Self {
+        listing.endpoint().into()
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use muster_proto::__private::Endpoint;
+
 use crate::transport::{Address, Fingerprint};
-use crate::{Epoch, Phase, Properties, SessionId};
+use crate::{Epoch, PartyTag, Phase, Properties, RoomName, SessionId, Version};
 
 /// One game that can be joined. Anyone can announce one, so it is a claim, not a fact.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -11,8 +13,11 @@ use crate::{Epoch, Phase, Properties, SessionId};
 pub struct Listing {
     /// The name that the game gave its protocol.
     pub game: String,
-    /// The protocol's hash. Only a build with the same hash can join.
+    /// The protocol's hash. Only a build with the same hash can join. Every version of a game that
+    /// states its versions has the same.
     pub protocol_hash: u64,
+    /// The version of the host's build.
+    pub version: Version,
     /// The session, which keeps its id through a change of host.
     pub session: SessionId,
     /// Rises with each change of host.
@@ -41,6 +46,10 @@ pub struct Listing {
     pub properties: Properties,
     /// Where the host can be dialled, best first.
     pub addresses: Vec<Address>,
+    /// The room, if the game is one of a server's.
+    pub room: Option<RoomName>,
+    /// The parties that are gathering in the game.
+    pub parties: Vec<PartyTag>,
     /// What the host's transport will prove.
     pub fingerprint: Option<Fingerprint>,
     /// The time to the host and back, if the source measures it.
@@ -48,6 +57,10 @@ pub struct Listing {
 }
 
 impl Listing {
+    pub(crate) fn endpoint(&self) -> Endpoint {
+        Endpoint::new(self.addresses.iter().cloned(), self.fingerprint).in_room(self.room.clone())
+    }
+
     /// A listing of this session, whose other fields are empty and are set one by one.
     pub fn new(game: impl Into<String>, protocol_hash: u64, session: SessionId) -> Self {
         Self {

@@ -44,6 +44,12 @@ pub trait Discovery: MaybeSend + 'static {
     /// Lists this member's game, or replaces its listing, or with `None` withdraws it.
     fn announce(&mut self, listing: Option<&Listing>);
 
+    /// A source that announces one more game in the same place, for one of a server's rooms. Both are
+    /// updated from then on. A source that gives `None` cannot be a server's.
+    fn fork(&mut self) -> Option<Box<dyn Discovery>> {
+        None
+    }
+
     /// Does the source's work; call it every frame. After an error it keeps trying, and does not
     /// report the same trouble again until it has recovered.
     fn update(&mut self, now: Time) -> Result<(), DiscoveryError>;

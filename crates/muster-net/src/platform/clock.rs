@@ -41,7 +41,6 @@ mod native {
     }
 
     /// The calendar's time, which may jump.
-    #[cfg(feature = "directory")]
     pub fn since_1970() -> Duration {
         std::time::UNIX_EPOCH.elapsed().unwrap_or_default()
     }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use muster_proto::__private::{Advert, Member, Privacy};
+use muster_proto::__private::{Advert, AdvertRevision, Member, Privacy};
 
+use super::network::Network;
 use crate::discovery::{Discovery, Filter, Listing};
-use crate::transport::{Time, Transport};
+use crate::transport::Time;
 use crate::{Event, Player, PlayerKey};
 
 /// The listing is rebuilt this soon after the roster changes, and this often in any case.
@@ -16,8 +17,8 @@ pub(super) struct DiscoverySet {
     sources: Vec<Box<dyn Discovery>>,
     /// What is announced, with the keys that may take it over.
     announced: Option<(Listing, Vec<PlayerKey>)>,
-    /// When the listing was last built, and from which revision of the roster.
-    refreshed: (Time, u64),
+    /// When the listing was last built, and from which revision of the session.
+    refreshed: (Time, AdvertRevision),
 }
 
 impl DiscoverySet {
@@ -29,7 +30,7 @@ impl DiscoverySet {
         Self {
             sources,
             announced: None,
-            refreshed: (Time::ZERO, 0),
+            refreshed: Default::default(),
         }
     }
 
@@ -54,25 +55,19 @@ impl DiscoverySet {
     }
 
     /// `quick` is whether this host would still move to another game.
-    pub fn update(
-        &mut self,
-        member: &mut Member,
-        transport: &dyn Transport,
-        quick: bool,
-        now: Time,
-    ) {
+    pub fn update(&mut self, member: &mut Member, network: &Network, quick: bool, now: Time) {
         if self.sources.is_empty() {
             return;
         }
         if let Some(privacy) = member.session.privacy().filter(|it| !it.unannounced) {
-            let pause = if member.session.revision() == self.refreshed.1 {
+            let pause = if member.session.advert_revision() == self.refreshed.1 {
                 REFRESH
             } else {
                 AFTER_CHANGE
             };
             if self.announced.is_none() || now.since(self.refreshed.0) >= pause {
-                self.refreshed = (now, member.session.revision());
-                self.announce(member, transport, quick, privacy);
+                self.refreshed = (now, member.session.advert_revision());
+                self.announce(member, network, quick, privacy);
             }
         } else {
             self.withdraw();
@@ -87,19 +82,14 @@ impl DiscoverySet {
         }
     }
 
-    fn announce(
-        &mut self,
-        member: &Member,
-        transport: &dyn Transport,
-        quick: bool,
-        privacy: Privacy,
-    ) {
+    fn announce(&mut self, member: &Member, network: &Network, quick: bool, privacy: Privacy) {
         let Some(advert) = member.session.advert() else {
             return;
         };
         let listing = Listing {
-            addresses: transport.addresses(),
-            fingerprint: transport.fingerprint(),
+            addresses: network.transport.addresses(),
+            fingerprint: network.transport.fingerprint(),
+            room: network.room.clone(),
             quick,
             unlisted: privacy.unlisted,
             ..describe(member, &advert)
@@ -145,6 +135,8 @@ fn describe(member: &Member, advert: &Advert) -> Listing {
     let host = roster.host().and_then(|id| roster.get(id));
     Listing {
         epoch: roster.epoch(),
+        version: member.session.registry().version(),
+        parties: advert.parties.clone(),
         name: roster.name().into(),
         host: host.map(Player::name).unwrap_or_default().into(),
         players: count(roster.seats_taken()),

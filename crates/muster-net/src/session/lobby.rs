@@ -27,6 +27,12 @@ impl Session {
         self.member.session.key()
     }
 
+    /// Replaces the settings' [`credentials`](crate::Settings::credentials), as when a token has
+    /// been renewed. A host asks for them again after it has restarted.
+    pub fn set_credentials(&mut self, bytes: impl Into<Vec<u8>>) -> Result<(), Error> {
+        self.member.session.set_credentials(bytes.into())
+    }
+
     /// Whether the session is in its lobby, playing or ended. It means nothing until
     /// [`Event::Connected`](crate::Event::Connected).
     pub fn phase(&self) -> Phase {

@@ -3,7 +3,8 @@
 mod discovery_set;
 mod lobby;
 mod messages;
-mod network;
+pub(crate) mod network;
+mod party_search;
 mod quick_match;
 mod rejoin;
 mod saving;
@@ -28,7 +29,7 @@ use discovery_set::DiscoverySet;
 use network::Network;
 use quick_match::QuickMatch;
 use search_state::SearchState;
-use target::Destination;
+use target::Route;
 
 /// The longest that dropping a session waits for its last messages to be delivered.
 const MAX_LEAVE_TIME: Duration = Duration::from_secs(30);
@@ -69,6 +70,8 @@ pub struct Session {
     discovery: DiscoverySet,
     search: SearchState,
     tick_is_open: bool,
+    /// Set after a panic, which may have left the state half updated. It is then neither run nor saved.
+    pub(crate) is_abandoned: bool,
     held_seat: Option<HeldSeatFile>,
     #[cfg(not(target_family = "wasm"))]
     autosaver: Option<crate::storage::Autosaver>,
@@ -93,18 +96,18 @@ impl Session {
         let destination = target.into().0?;
         let timeout = settings.config.session.handshake.connect_timeout;
         let mut settings = with_a_player(settings);
-        if let Destination::At(endpoint) | Destination::WithPassword(endpoint) = &destination {
+        if let Route::At(endpoint) | Route::WithPassword(endpoint) = &destination {
             settings.network.ip = settings.network.ip.or(endpoint.only_loopback());
         }
         let mut session = Self::new(protocol, settings)?;
         let (member, network) = (&mut session.member, &mut session.network);
         match destination {
-            Destination::At(endpoint) => member.session.join(endpoint, network)?,
-            Destination::WithPassword(endpoint) => {
+            Route::At(endpoint) => member.session.join(endpoint, network)?,
+            Route::WithPassword(endpoint) => {
                 member.session.expect_password();
                 member.session.join(endpoint, network)?;
             }
-            Destination::Listed(code) => {
+            Route::Listed(code) => {
                 let until = network.now() + timeout;
                 session.search = SearchState::code(code, member, &mut session.discovery, until);
             }
@@ -119,7 +122,7 @@ impl Session {
     /// A player who crashed out of a game that still holds its seat goes back to that one.
     pub fn quick(protocol: &Protocol, settings: Settings) -> Result<Self, Error> {
         let settings = with_a_player(settings);
-        let mut quick = QuickMatch::new(settings.filter.clone(), &settings.config);
+        let mut quick = QuickMatch::new(&settings);
         let mut session = Self::new(protocol, settings)?;
         let now = session.network.now();
         let seat = session.held_seat.as_ref();
@@ -146,6 +149,7 @@ impl Session {
             discovery,
             search: SearchState::None,
             tick_is_open: false,
+            is_abandoned: false,
             held_seat: settings.profile.as_ref().and_then(HeldSeatFile::of),
             #[cfg(not(target_family = "wasm"))]
             autosaver: settings
@@ -167,8 +171,7 @@ impl Session {
         network.deliver_to(member);
         member.session.update(network);
         let is_quick = matches!(self.search, SearchState::Quick(_));
-        self.discovery
-            .update(member, &*network.transport, is_quick, now);
+        self.discovery.update(member, network, is_quick, now);
         (self.search).update(member, &mut self.discovery, network, now);
         if let Some(file) = &mut self.held_seat {
             rejoin::remember_seat(member, file);
@@ -352,17 +355,18 @@ impl Session {
         self.discovery.name_heirs(&self.member);
         self.member.session.leave();
     }
-}
 
-fn with_a_player(settings: Settings) -> Settings {
-    match settings.config.session.player.names.is_empty() {
-        true => settings.player("Player"),
-        false => settings,
+    /// Leaves as a host that means to be back `within` this time, with the same key and port and from
+    /// its save. Its guests get [`Event::HostRestarting`], wait for it rather than for an heir, and
+    /// resume. On a guest it is [`leave`](Self::leave).
+    pub fn leave_to_restart(&mut self, within: Duration) {
+        #[cfg(not(target_family = "wasm"))]
+        self.autosave();
+        self.member.session.leave_to_restart(within);
     }
-}
 
-impl Drop for Session {
-    fn drop(&mut self) {
+    /// Leaves, and waits for the others to hear if the transport can wait.
+    fn leave_and_wait(&mut self) {
         self.leave();
         let mut deadline = self.network.now() + MAX_LEAVE_TIME;
         // After a panic the state may be half updated, so the session is not run any further.
@@ -376,6 +380,21 @@ impl Drop for Session {
             can_wait = !self.member.session.is_finished() && self.sleep(Duration::from_millis(10));
         }
         self.member.leave_at_once(&mut self.network);
+    }
+}
+
+fn with_a_player(settings: Settings) -> Settings {
+    match settings.config.session.player.names.is_empty() {
+        true => settings.player("Player"),
+        false => settings,
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if !self.is_abandoned {
+            self.leave_and_wait();
+        }
         self.discovery.withdraw();
         #[cfg(not(target_family = "wasm"))]
         if let Some(Err(error)) = self.autosaver.as_mut().map(|it| it.finish()) {

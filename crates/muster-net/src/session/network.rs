@@ -4,13 +4,14 @@ use std::net::IpAddr;
 
 use muster_proto::__private::{Config, Endpoint, Member, Port};
 
-use crate::Error;
 use crate::discovery::Discovery;
 use crate::transport::combined::Combined;
 use crate::transport::conditioner::Conditioner;
 use crate::transport::{
-    Address, Conditions, ConnectionId, Fingerprint, Time, Transport, TransportError, TransportEvent,
+    Address, Conditions, ConnectionId, Date, Fingerprint, Time, Transport, TransportError,
+    TransportEvent,
 };
+use crate::{Error, RoomName};
 
 /// What the settings say about the network.
 #[derive(Default)]
@@ -20,13 +21,18 @@ pub(crate) struct NetworkSettings {
     pub sources: Vec<Box<dyn Discovery>>,
     pub conditions: Option<Conditions>,
     pub without_lan: bool,
+    /// Set for one of a server's rooms.
+    pub room: Option<RoomName>,
     pub ip: Option<IpAddr>,
     #[cfg(not(target_family = "wasm"))]
     pub port: u16,
+    /// Set by a server, which has many more than a session.
+    #[cfg(not(target_family = "wasm"))]
+    pub max_connections: Option<usize>,
 }
 
 impl NetworkSettings {
-    pub(super) fn open(
+    pub(crate) fn open(
         mut self,
         config: &Config,
     ) -> Result<(Network, Vec<Box<dyn Discovery>>), Error> {
@@ -36,11 +42,18 @@ impl NetworkSettings {
             Some(given) => self.with_extras(given),
             None => self.native(config)?,
         };
-        let transport = match from_env.or(self.conditions) {
+        // The environment's conditions already apply to a room's server.
+        let transport = match from_env.filter(|_| self.room.is_none()).or(self.conditions) {
             Some(conditions) => Box::new(Conditioner::new(transport, conditions)),
             None => transport,
         };
-        Ok((Network { transport }, self.sources))
+        Ok((
+            Network {
+                transport,
+                room: self.room,
+            },
+            self.sources,
+        ))
     }
 
     fn with_extras(&mut self, first: Box<dyn Transport>) -> Box<dyn Transport> {
@@ -58,6 +71,10 @@ impl NetworkSettings {
 
         let limits = &config.session.handshake;
         let quic = QuicConfig::new().port(self.port);
+        let quic = self
+            .max_connections
+            .into_iter()
+            .fold(quic, QuicConfig::max_connections);
         let quic = quic.handshake_limits(limits.max_handshakes, limits.joins_per_address);
         let quic = Quic::bind(self.ip.into_iter().fold(quic, QuicConfig::ip))?;
         let transport = self.with_extras(Box::new(quic));
@@ -76,8 +93,9 @@ impl NetworkSettings {
 }
 
 /// Adapts a [`Transport`] to the protocol's [`Port`].
-pub(super) struct Network {
+pub(crate) struct Network {
     pub transport: Box<dyn Transport>,
+    pub room: Option<RoomName>,
 }
 
 impl Network {
@@ -118,10 +136,10 @@ impl Network {
 impl Port for Network {
     fn listen(&mut self) -> Result<Endpoint, TransportError> {
         self.transport.listen()?;
-        Ok(Endpoint::new(
-            self.transport.addresses(),
-            self.transport.fingerprint(),
-        ))
+        Ok(
+            Endpoint::new(self.transport.addresses(), self.transport.fingerprint())
+                .in_room(self.room.clone()),
+        )
     }
 
     fn dial(
@@ -142,5 +160,9 @@ impl Port for Network {
 
     fn flush(&mut self) {
         self.transport.flush();
+    }
+
+    fn date(&self) -> Date {
+        self.transport.date()
     }
 }

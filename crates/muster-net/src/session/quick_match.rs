@@ -3,17 +3,17 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use muster_proto::__private::{Config, Member};
+use muster_proto::__private::{Endpoint, Member};
 
 use super::discovery_set::DiscoverySet;
 use super::network::Network;
+use super::party_search::{MeetingPlace, PartySearch};
 use super::rejoin::{Probes, Remembered, is_still_wanted};
-use super::target::endpoint_of;
 use crate::SessionId;
 use crate::discovery::{Filter, JoinCode, Listing};
 use crate::storage::HeldSeatFile;
 use crate::transport::Time;
-use crate::{Event, Phase, Role, Status};
+use crate::{Error, Event, Phase, Role, Settings, Status};
 
 /// The longest wait for sources that are slow to settle.
 const LONGEST_SEARCH: Duration = Duration::from_secs(10);
@@ -24,12 +24,16 @@ const JOIN_TIME: Duration = Duration::from_secs(4);
 const MERGE_TIME: Duration = Duration::from_secs(10);
 /// How long to wait, at least, for the listing of the game that a redirect names.
 const LISTING_TIME: Duration = Duration::from_secs(1);
+/// A refusal after a wait this long is final: the next game would wait as long for the same cause.
+const LONG_WAIT: Duration = Duration::from_secs(20);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Step {
     /// It looks for the game that its profile remembers, before any other.
     Returning,
+    /// It looks for a game in which its party is gathering already.
+    SeekingParty,
     Searching,
     /// It asks a closed game, which gives a seat only if it holds one for this key.
     Probing,
@@ -45,7 +49,14 @@ pub(super) struct QuickMatch {
     wants_password: bool,
     /// The size of the game that it would host.
     max_players: u16,
+    /// If it may not host, how long it looks.
+    patience: Option<Duration>,
+    party: Option<PartySearch>,
+    /// Where it is taking the game that it hosts for its party.
+    moving_to: Option<Endpoint>,
     tried: Vec<SessionId>,
+    /// Why the last of those gave no seat.
+    last_error: Option<Error>,
     remembered: Option<Remembered>,
     /// `None` if its key is new, or its profile would remember a seat.
     probes: Option<Probes>,
@@ -54,14 +65,19 @@ pub(super) struct QuickMatch {
     step: Step,
     /// When the step began.
     since: Time,
+    /// When it first searched, and when it last dialled a game.
+    began: Time,
+    dialled: Time,
     checked_at: Time,
 }
 
 impl QuickMatch {
-    pub fn new(mut filter: Filter, config: &Config) -> Self {
+    pub fn new(settings: &Settings) -> Self {
+        let (mut filter, config) = (settings.filter.clone(), &settings.config);
+        let party = config.session.player.party;
         let wants_password = config.session.access.password().is_some();
         let seats = if config.session.player.role == Role::Player {
-            config.session.player.names.len()
+            party.map_or(config.session.player.names.len(), |(_, size)| size)
         } else {
             0
         };
@@ -71,7 +87,16 @@ impl QuickMatch {
             filter,
             wants_password,
             max_players: (config.session.lobby.max_players.try_into()).unwrap_or(u16::MAX),
+            patience: (settings.never_hosts).then_some(config.session.handshake.connect_timeout),
+            party: party.map(|(id, _)| PartySearch {
+                tag: id.tag(),
+                place: None,
+            }),
+            moving_to: None,
             tried: Vec::new(),
+            last_error: None,
+            began: Time::ZERO,
+            dialled: Time::ZERO,
             remembered: None,
             probes: (config.session.player.secret).map(|_| Probes::default()),
             owes_reload: false,
@@ -90,6 +115,8 @@ impl QuickMatch {
     ) {
         self.filter.game = Some(member.session.registry().name().into());
         self.filter.protocol_hash = Some(member.session.protocol_hash());
+        self.filter.version = Some(member.session.registry().version());
+        self.began = now;
         if let Some(file) = seat {
             (self.remembered, self.probes) = (file.get().map(Remembered::new), None);
         }
@@ -107,8 +134,14 @@ impl QuickMatch {
             // The search for one game has settled, and this one must settle by itself.
             discovery.search(None);
         }
-        discovery.search_for_seats(&self.filter, self.max_players);
         (self.step, self.since) = (Step::Searching, now);
+        match &self.party {
+            Some(party) => {
+                discovery.search(Some(&party.filter(&self.filter)));
+                self.step = Step::SeekingParty;
+            }
+            None => discovery.search_for_seats(&self.filter, self.max_players),
+        }
     }
 
     /// Advances the state machine. Returns false once quick match is over.
@@ -135,16 +168,35 @@ impl QuickMatch {
         match self.step {
             Step::CheckingRedirect(session) => self.check_redirect(session, member, discovery, now),
             Step::Searching if discovery.is_settled() || waited >= LONGEST_SEARCH => {
-                self.choose(member, discovery, network, now)
+                self.choose(member, discovery, network, now);
+                return member.session.status() != Status::Closed;
             }
-            Step::Searching => {}
+            Step::SeekingParty if discovery.is_settled() || waited >= LONGEST_SEARCH => {
+                if !self.join_party(member, discovery, network, now) {
+                    self.search_again(discovery, now);
+                }
+            }
+            Step::Searching | Step::SeekingParty => {}
             Step::Returning => self.go_back(member, discovery, network, now),
             Step::Joining | Step::Probing if !member.session.players().is_empty() => {
                 self.remembered = None;
                 return false;
             }
+            Step::Joining | Step::Probing if member.session.is_kept_waiting() => {
+                self.since = now;
+                if let Some(party) = &self.party {
+                    discovery.search(Some(&party.filter(&self.filter)));
+                    self.join_party(member, discovery, network, now);
+                }
+            }
             Step::Joining | Step::Probing => {
-                if member.session.status() == Status::Closed || waited >= JOIN_TIME {
+                let is_refused = member.session.status() == Status::Closed;
+                if is_refused && self.since.since(self.dialled) >= LONG_WAIT {
+                    return false;
+                }
+                if is_refused || waited >= JOIN_TIME {
+                    self.last_error = member.session.error().cloned().or(self.last_error.take());
+                    self.party.iter_mut().for_each(|it| it.place = None);
                     member.session.start_over();
                     match self.step {
                         Step::Probing => self.step = Step::Searching,
@@ -152,6 +204,20 @@ impl QuickMatch {
                         _ => self.search_again(discovery, now),
                     }
                 }
+            }
+            Step::Hosting if let Some(party) = &self.party => {
+                // Once the party is whole it stays, since another game might not take all of it.
+                let advert = member.session.advert();
+                if !advert.is_some_and(|it| it.parties.contains(&party.tag)) {
+                    member.session.yield_to(None);
+                    return false;
+                }
+                // The game that it has dialled may have seated it, and so no longer list the party.
+                if self.moving_to.is_none() || now.since(self.dialled) >= JOIN_TIME {
+                    let better = party.better(self.untried(discovery), &self.filter);
+                    (self.moving_to, self.dialled) = (better.map(Listing::endpoint), now);
+                }
+                member.session.yield_to(self.moving_to.as_ref());
             }
             Step::Hosting => {
                 let waits_alone = member.session.roster().phase() == Phase::Lobby
@@ -164,7 +230,7 @@ impl QuickMatch {
                     self.checked_at = now;
                     member.session.yield_to(
                         self.better_game(member, discovery)
-                            .map(endpoint_of)
+                            .map(Listing::endpoint)
                             .as_ref(),
                     );
                 }
@@ -253,16 +319,58 @@ impl QuickMatch {
         if let Some(listing) = closed {
             return self.join(listing, Step::Probing, member, network, now);
         }
+        if self.join_party(member, discovery, network, now) {
+            return;
+        }
         if let Some(listing) = self.candidates(discovery).max_by_key(|it| rank(it)) {
             self.tried.push(listing.session);
             return self.join(listing, Step::Joining, member, network, now);
         }
+        match self.patience {
+            Some(patience) if now.since(self.began) < patience => return,
+            Some(_) => {
+                return member
+                    .session
+                    .give_up(self.last_error.take().unwrap_or(Error::NoGame));
+            }
+            None => {}
+        }
         self.restrict(member, None);
         (self.step, self.since) = (Step::Hosting, now);
-        discovery.search(Some(&self.filter));
         if let Err(error) = member.host(network) {
             member.session.give_up(error);
         }
+        match &mut self.party {
+            Some(party) => {
+                party.place = Some(MeetingPlace::Hosted(member.session.roster().session()));
+                discovery.search(Some(&party.filter(&self.filter)));
+            }
+            None => discovery.search(Some(&self.filter)),
+        }
+    }
+
+    /// Goes to the best game in which its party is gathering, and tells whether there is one to go to.
+    fn join_party(
+        &mut self,
+        member: &mut Member,
+        discovery: &DiscoverySet,
+        network: &mut Network,
+        now: Time,
+    ) -> bool {
+        let better =
+            (self.party.as_ref()).and_then(|it| it.better(self.untried(discovery), &self.filter));
+        let Some(listing) = better else {
+            return false;
+        };
+        if member.session.status() == Status::Connecting {
+            // It was not refused where it waited, so the party may yet end up there.
+            self.tried.pop();
+            member.session.start_over();
+        }
+        self.tried.push(listing.session);
+        self.step = Step::Searching;
+        self.join(listing, Step::Joining, member, network, now);
+        true
     }
 
     /// Dials a listed game and goes on to `step`, unless it has no address that can be dialled.
@@ -275,8 +383,11 @@ impl QuickMatch {
         now: Time,
     ) {
         self.restrict(member, Some(listing.session));
-        self.since = now;
-        match member.session.join(endpoint_of(listing), network) {
+        (self.since, self.dialled) = (now, now);
+        self.party
+            .iter_mut()
+            .for_each(|it| it.place = Some(MeetingPlace::of(listing, it.tag)));
+        match member.session.join(listing.endpoint(), network) {
             Ok(()) => self.step = step,
             Err(_) => member.session.start_over(),
         }
@@ -291,13 +402,17 @@ impl QuickMatch {
         }
     }
 
+    fn untried<'a>(&self, discovery: &'a DiscoverySet) -> impl Iterator<Item = &'a Listing> {
+        (discovery.listings()).filter(|it| {
+            it.has_password == self.wants_password && !self.tried.contains(&it.session)
+        })
+    }
+
     fn candidates<'a>(&self, discovery: &'a DiscoverySet) -> impl Iterator<Item = &'a Listing> {
-        discovery.listings().filter(|listing| {
+        self.untried(discovery).filter(|listing| {
             // A spectator needs no free seat, but only a game with rematches has any once it ends.
             (listing.phase != Phase::Ended || listing.free_seats > 0)
-                && listing.has_password == self.wants_password
                 && self.filter.matches(listing)
-                && !self.tried.contains(&listing.session)
         })
     }
 
@@ -311,7 +426,7 @@ impl QuickMatch {
             other.session != session
                 && larger
                 && usize::from(other.free_seats) >= players
-                && !member.session.is_impostor(&endpoint_of(other))
+                && !member.session.is_impostor(&other.endpoint())
         };
         self.candidates(discovery)
             .filter(is_better)

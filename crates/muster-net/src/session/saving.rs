@@ -92,7 +92,7 @@ impl Session {
 
     /// A host that has begun to leave has no players of its own, and one that panics may be in the
     /// middle of a tick. Neither saves.
-    pub(super) fn autosave(&mut self) {
+    pub(crate) fn autosave(&mut self) {
         if self.autosaver.is_some() && !std::thread::panicking() && self.as_host().is_some() {
             let save = self.save();
             if let Some(Err(error)) = self.autosaver.as_mut().map(|it| it.start(save)) {

@@ -7,7 +7,6 @@ use muster_proto::__private::Member;
 use super::discovery_set::DiscoverySet;
 use super::network::Network;
 use super::quick_match::QuickMatch;
-use super::target::endpoint_of;
 use crate::discovery::{Filter, JoinCode};
 use crate::transport::Time;
 use crate::{Error, Status};
@@ -78,7 +77,7 @@ impl SearchState {
                     *checked_at = now;
                     let session = member.session.roster().session();
                     for listing in discovery.listings().filter(|it| it.session == session) {
-                        member.session.suggest(endpoint_of(listing));
+                        member.session.suggest(listing.endpoint());
                     }
                 }
                 member.session.seeks_host()
@@ -112,7 +111,7 @@ fn find(
             if listing.has_password {
                 member.session.expect_password();
             }
-            member.session.join(endpoint_of(listing), network)
+            member.session.join(listing.endpoint(), network)
         }
         None if timed_out || discovery.is_settled() => Err(Error::UnknownCode(code.to_string())),
         None => return true,

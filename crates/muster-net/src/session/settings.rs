@@ -5,7 +5,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use muster_proto::__private::Config;
+use muster_proto::__private::{Config, PartyId};
 
 use super::network::NetworkSettings;
 use crate::discovery::{Discovery, Filter};
@@ -36,6 +36,7 @@ pub struct Settings {
     pub(crate) config: Config,
     pub(crate) network: NetworkSettings,
     pub(crate) filter: Filter,
+    pub(crate) never_hosts: bool,
     /// Held so that no other copy of the game signs in with it.
     pub(crate) profile: Option<Profile>,
     #[cfg(not(target_family = "wasm"))]
@@ -108,9 +109,18 @@ impl Settings {
         self
     }
 
-    /// Up to 256 bytes for the host's [`admission`](Self::admission) rule, such as a ticket.
+    /// A ticket of up to 8 KiB, for a host with an [`admission`](Self::admission) rule or
+    /// [`deferred_admission`](Self::deferred_admission). No other host is sent it.
     pub fn credentials(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.config.session.player.credentials = bytes.into();
+        self
+    }
+
+    /// Joins as part of a party of `size` players, at most 16, who get in together and on one team,
+    /// or not at all. Each of their machines gives the same `token`, which others must not be able
+    /// to guess.
+    pub fn party(mut self, token: impl AsRef<[u8]>, size: usize) -> Self {
+        self.config.session.player.party = Some((PartyId::of(token.as_ref()), size));
         self
     }
 
@@ -211,6 +221,14 @@ impl Settings {
         rule: impl FnMut(&Applicant<'_>) -> Result<(), String> + Send + 'static,
     ) -> Self {
         self.config.session.access.admission = Some(Box::new(rule));
+        self
+    }
+
+    /// Whether each newcomer that passes every other check waits for the game's answer, for up to
+    /// 30 s. The host gets [`Event::Applied`](crate::Event::Applied), and calls
+    /// [`admit`](crate::Host::admit) or [`refuse`](crate::Host::refuse) when it knows.
+    pub fn deferred_admission(mut self, on: bool) -> Self {
+        self.config.session.access.defers_admission = on;
         self
     }
 
@@ -317,7 +335,14 @@ impl Settings {
         self
     }
 
-    /// How long a host has to give a seat: 10 s.
+    /// Whether [`quick`](crate::Session::quick) hosts a game when it finds none, as by default it
+    /// does. If not, it looks until the [`connect_timeout`](Self::connect_timeout), and then closes.
+    pub fn may_host(mut self, on: bool) -> Self {
+        self.never_hosts = !on;
+        self
+    }
+
+    /// How long a host has to give a seat: 10 s, not counting time for which it holds the application.
     pub fn connect_timeout(mut self, time: Duration) -> Self {
         self.config.session.handshake.connect_timeout = time;
         self
@@ -369,6 +394,13 @@ impl Settings {
     pub fn join_limits(mut self, handshakes: usize, per_address_per_second: u32) -> Self {
         self.config.session.handshake.max_handshakes = handshakes;
         self.config.session.handshake.joins_per_address = per_address_per_second;
+        self
+    }
+
+    /// The most applicants that wait for the game's answer or for their party: 256 by default, and
+    /// at most 4,096. One more is refused, unless another address has more waiting than its own.
+    pub fn max_applications(mut self, applications: usize) -> Self {
+        self.config.session.handshake.max_applications = applications;
         self
     }
 

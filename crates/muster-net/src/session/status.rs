@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Session;
 use crate::discovery::JoinCode;
 use crate::transport::Address;
-use crate::{ComponentBytes, Error, GuestStats, Invite, Stats, Status};
+use crate::{ComponentBytes, Error, GuestStats, Invite, RoomName, Stats, Status};
 
 /// Status and statistics.
 impl Session {
@@ -41,22 +41,35 @@ impl Session {
         self.member.session.is_heir()
     }
 
-    /// The best address at which the host accepts players.
+    /// The best address at which the host accepts players. A room's ends in `#` and its name.
     pub fn address(&self) -> Option<Address> {
-        match self.member.session.host_endpoint() {
+        let address = match self.member.session.host_endpoint() {
             Some(host) => host.addresses().first().cloned(),
             None if self.is_host() => self.network.transport.addresses().into_iter().next(),
             None => None,
+        }?;
+        Some(match self.room() {
+            Some(room) => Address::new(format!("{address}#{room}")),
+            None => address,
+        })
+    }
+
+    /// The name of the room, if the session is one of a server's.
+    pub fn room(&self) -> Option<&RoomName> {
+        match self.member.session.host_endpoint() {
+            Some(host) => host.room(),
+            None => self.network.room.as_ref(),
         }
     }
 
     /// A code that leads a friend to the present host, and to no impostor.
     pub fn invite(&self) -> Option<Invite> {
         let own = &self.network.transport;
-        match self.member.session.host_endpoint() {
+        let invite = match self.member.session.host_endpoint() {
             Some(host) => Some(Invite::new(host.addresses().to_vec(), host.fingerprint())),
             None => (self.is_host()).then(|| Invite::new(own.addresses(), own.fingerprint())),
-        }
+        };
+        Some(invite?.in_room(self.room().cloned()))
     }
 
     /// A short code by which a source of listings finds this game, whoever hosts it.

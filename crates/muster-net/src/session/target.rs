@@ -7,23 +7,19 @@ use muster_proto::__private::Endpoint;
 use crate::discovery::invite::is_invite_code;
 use crate::discovery::{JoinCode, Listing};
 use crate::transport::Address;
-use crate::{Error, Invite, InviteError};
+use crate::{Error, Invite, InviteError, RoomName};
 
 /// A game to join: a listing, an invite, a join code or an address, or any of the last three as
-/// text that a player typed.
+/// text that a player typed. An address may end in `#` and the name of a server's room.
 #[derive(Clone, Debug)]
-pub struct Target(pub(super) Result<Destination, Error>);
+pub struct Target(pub(super) Result<Route, Error>);
 
 #[derive(Clone, Debug)]
-pub(super) enum Destination {
+pub(super) enum Route {
     At(Endpoint),
     /// A host whose listing has a password. It must prove that password to a guest that has one.
     WithPassword(Endpoint),
     Listed(JoinCode),
-}
-
-pub(super) fn endpoint_of(listing: &Listing) -> Endpoint {
-    Endpoint::new(listing.addresses.iter().cloned(), listing.fingerprint)
 }
 
 impl From<InviteError> for Error {
@@ -35,34 +31,38 @@ impl From<InviteError> for Error {
 impl From<&Listing> for Target {
     fn from(listing: &Listing) -> Self {
         Self(Ok(match listing.has_password {
-            true => Destination::WithPassword(endpoint_of(listing)),
-            false => Destination::At(endpoint_of(listing)),
+            true => Route::WithPassword(listing.endpoint()),
+            false => Route::At(listing.endpoint()),
         }))
     }
 }
 
 impl From<&Invite> for Target {
     fn from(invite: &Invite) -> Self {
-        Self(Ok(Destination::At(Endpoint::new(
-            invite.addresses.iter().cloned(),
-            invite.fingerprint,
-        ))))
+        Self(Ok(Route::At(invite.endpoint())))
     }
 }
 
 impl From<JoinCode> for Target {
     fn from(code: JoinCode) -> Self {
-        Self(Ok(Destination::Listed(code)))
+        Self(Ok(Route::Listed(code)))
     }
 }
 
 impl From<Address> for Target {
     fn from(address: Address) -> Self {
+        let (address, room) = match address.as_str().split_once('#') {
+            Some((address, room)) => match room.parse::<RoomName>() {
+                Ok(room) => (Address::new(address), Some(room)),
+                Err(error) => return Self(Err(error.into())),
+            },
+            None => (address, None),
+        };
         Self(match address.as_str().len() {
             0 => Err(Error::BadTarget(
                 "there is nothing to join: give an address or a code".into(),
             )),
-            1..=Address::MAX_LEN => Ok(Destination::At(Endpoint::new([address], None))),
+            1..=Address::MAX_LEN => Ok(Route::At(Endpoint::new([address], None).in_room(room))),
             _ => Err(Error::BadTarget(format!(
                 "an address has at most {} bytes",
                 Address::MAX_LEN

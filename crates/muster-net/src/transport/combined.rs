@@ -50,6 +50,10 @@ impl Transport for Combined {
         self.parts[0].now()
     }
 
+    fn date(&self) -> super::Date {
+        self.parts[0].date()
+    }
+
     fn random(&mut self, bytes: &mut [u8]) {
         self.parts[0].random(bytes);
     }

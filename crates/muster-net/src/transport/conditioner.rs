@@ -123,6 +123,10 @@ impl<T: Transport> Transport for Conditioner<T> {
         self.inner.now()
     }
 
+    fn date(&self) -> super::Date {
+        self.inner.date()
+    }
+
     fn random(&mut self, bytes: &mut [u8]) {
         self.inner.random(bytes);
     }

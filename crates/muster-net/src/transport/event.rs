@@ -51,7 +51,7 @@ pub enum TransportEvent<'a> {
 
 impl<'a> TransportEvent<'a> {
     /// The event with nothing borrowed, or else the bytes of its datagram.
-    pub(super) fn without_datagram(self) -> Result<TransportEvent<'static>, &'a [u8]> {
+    pub(crate) fn without_datagram(self) -> Result<TransportEvent<'static>, &'a [u8]> {
         match self {
             Self::Datagram { bytes, .. } => Err(bytes),
             Self::Connected {
@@ -85,7 +85,7 @@ impl<'a> TransportEvent<'a> {
         }
     }
 
-    pub(super) fn connection_mut(&mut self) -> &mut ConnectionId {
+    pub(crate) fn connection_mut(&mut self) -> &mut ConnectionId {
         match self {
             Self::Connected { connection, .. }
             | Self::Datagram { connection, .. }

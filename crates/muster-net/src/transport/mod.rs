@@ -11,7 +11,7 @@ mod async_adapter;
 ))]
 mod backlog;
 #[cfg(not(target_family = "wasm"))]
-mod bind_config;
+pub(crate) mod bind_config;
 pub(crate) mod combined;
 pub(crate) mod conditioner;
 mod conditions;
@@ -38,7 +38,7 @@ pub use event::TransportEvent;
 #[cfg(feature = "iroh")]
 pub use iroh::{Iroh, IrohConfig};
 pub use muster_proto::{
-    Address, ChannelBinding, CloseReason, ConnectionId, Fingerprint, MAX_DATAGRAM, Time,
+    Address, ChannelBinding, CloseReason, ConnectionId, Date, Fingerprint, MAX_DATAGRAM, Time,
     TransportError,
 };
 #[cfg(not(target_family = "wasm"))]

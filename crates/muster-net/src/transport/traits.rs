@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Address, ConnectionId, Fingerprint, MaybeSend, Time, TransportError, TransportEvent};
+use super::{
+    Address, ConnectionId, Date, Fingerprint, MaybeSend, Time, TransportError, TransportEvent,
+};
 
 /// Carries encrypted, authenticated, unreliable datagrams between members of a session.
 ///
@@ -32,6 +34,15 @@ pub trait Transport: MaybeSend + 'static {
     /// Fills `bytes` with randomness that is fit for making keys. WebAssembly has none of its own.
     #[cfg(target_family = "wasm")]
     fn random(&mut self, bytes: &mut [u8]);
+
+    /// The system's date, by which bans expire. A simulated network overrides it. WebAssembly has
+    /// none of its own, and by default counts from the origin of [`now`](Self::now).
+    fn date(&self) -> Date {
+        cfg_select! {
+            any(not(target_family = "wasm"), feature = "iroh") => Date::at(crate::platform::clock::since_1970()),
+            _ => Date::at(self.now().since(Time::ZERO)),
+        }
+    }
 
     /// Makes the key behind its [`fingerprint`](Self::fingerprint) from a secret `seed`. A session
     /// with a lasting key calls it first, so that invites and waiting guests outlast a restart.

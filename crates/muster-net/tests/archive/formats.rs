@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use muster::{
-    Audience, EntityId, Host, Playback, PlayerId, PlayerKey, Profile, Protocol, Refusal, Replicate,
-    Save, Session, SessionId, Team, TickNumber, To, View, Visibility,
+    Audience, EntityId, Event, Grant, Host, Playback, PlayerId, PlayerKey, Profile, Protocol,
+    Refusal, Replicate, Save, Session, SessionId, Team, TickNumber, To, View, Visibility,
 };
 
 use crate::game::{Party, player};
@@ -178,7 +178,7 @@ fn assert_holds_everything(view: View<'_>, moved_at: u64) {
 }
 
 /// The files of the newest formats.
-const SAVE: &str = "every-kind-3.save";
+const SAVE: &str = "every-kind-4.save";
 const RECORDING: &str = "every-kind-2.rec";
 const EDITS: &str = "edits-2.rec";
 
@@ -211,7 +211,23 @@ fn a_save_of_every_kind_of_value_opens() {
 #[test]
 fn saves_from_format_2_on_have_their_session_too() {
     assert_has_its_session(data("every-kind-2.save"));
+    assert_has_its_session(data("every-kind-3.save"));
     assert_has_its_session(data(SAVE));
+}
+
+#[test]
+fn saves_from_format_4_on_have_accounts_and_the_ends_of_bans() {
+    let settings = player("Ada").world(Save::open(data(SAVE)).unwrap());
+    let mut party = Party::host(&protocol(), settings).unwrap();
+    let host = party.as_host();
+    assert_eq!(host.account(PlayerId::new(2)), Some("account of Bo"));
+    let bans = Vec::from_iter(host.bans().into_iter().map(|it| (it.reason, it.remaining)));
+    // The ban was made 4 s after the simulated calendar began, and this is its beginning again.
+    assert!(
+        bans.contains(&("rude".into(), Some(Duration::from_secs(3604)))),
+        "{bans:?}"
+    );
+    assert!(bans.contains(&("cheating".into(), None)));
 }
 
 fn assert_has_its_session(file: PathBuf) {
@@ -363,6 +379,7 @@ fn write_missing(folder: &Path) {
     let settings = settings.property("map", "Fjörd").property("depth", -40);
     let settings = settings
         .password("pass")
+        .deferred_admission(true)
         .reserve(PlayerKey::from_bytes([7; 32]));
     let mut party = Party::host(&protocol(), settings).unwrap();
     let root = furnish(party.as_host()).unwrap();
@@ -382,8 +399,17 @@ fn write_missing(folder: &Path) {
     party.sessions[0].stop_recording().unwrap();
     for name in ["Bo", "Eve"] {
         party.join_with(&protocol(), player(name).password("pass"));
-        party.idle(1);
+        party.play(1, |_| {});
+        let applied = party.events.iter().rev().find_map(|it| match it {
+            Event::Applied(application) => Some(application.id),
+            _ => None,
+        });
+        let grant = Grant::new().account(format!("account of {name}"));
+        party.as_host().admit(applied.unwrap(), grant).unwrap();
     }
+    party.idle(1);
+    let (rude, hour) = (PlayerKey::from_bytes([9; 32]), Duration::from_secs(3600));
+    party.as_host().ban_key(rude, "rude", Some(hour)).unwrap();
     party.as_host().ban(PlayerId::new(3), "cheating").unwrap();
     println!("{:?}", party.sessions[0].roster().session().0);
     if !save.exists() {

@@ -175,7 +175,7 @@ fn another_version_of_the_wire_format_is_told_so_in_both_directions() {
     let mut table = Table::new();
     let host = table.host(named("Ada"));
     let mut stranger = Stranger::dial(&mut table, host);
-    assert_eq!(stranger.exchange(&mut table, &[vec![3, 1, 0, 0]]), [[5, 2]]);
+    assert_eq!(stranger.exchange(&mut table, &[vec![3, 1, 0, 0]]), [[5, 3]]);
 
     let machine = table.network.machine();
     let mut future_host = machine.transport();
@@ -190,12 +190,12 @@ fn another_version_of_the_wire_format_is_told_so_in_both_directions() {
         });
         greeted
             .into_iter()
-            .for_each(|connection| future_host.send(connection, &[5, 3]));
+            .for_each(|connection| future_host.send(connection, &[5, 4]));
         future_host.flush();
         table[guest].status() == Status::Closed
     });
     let Some(Error::Refused(Refusal::OtherVersion { difference })) = table[guest].error() else {
         panic!("{:?}", table[guest].error());
     };
-    assert!(difference.contains("version 3"));
+    assert!(difference.contains("version 4"));
 }

@@ -1,5 +1,6 @@
 //! Whole sessions, through the public API. Each module is one kind of scenario.
 
+mod admission;
 mod bad_input;
 mod delivery;
 mod game;
@@ -10,7 +11,10 @@ mod limits;
 mod lobby;
 mod messages;
 mod migration;
+mod operating;
+mod parties;
 mod partitions;
+mod patches;
 mod permission;
 mod presence;
 mod quick;
@@ -19,6 +23,8 @@ mod refusals;
 mod reloading;
 mod requests;
 mod restarting;
+#[cfg(feature = "server")]
+mod servers;
 mod sockets;
 mod table;
 mod views;

@@ -276,7 +276,11 @@ fn a_setting_past_its_limit_is_named() {
         ),
         (Settings::new().max_message((64 << 20) + 1), "max_message"),
         (Settings::new().max_entities((1 << 20) + 1), "max_entities"),
-        (Settings::new().credentials([0; 257]), "credentials"),
+        (Settings::new().credentials([0; 8193]), "credentials"),
+        (Settings::new().party("token", 17), "party"),
+        (named("A").player("B").party("token", 1), "party"),
+        (named("A").spectator(true).party("token", 2), "party"),
+        (Settings::new().max_applications(4097), "max_applications"),
         (Settings::new().property("map", "x".repeat(129)), "\"map\""),
     ] {
         let error =

@@ -5,8 +5,8 @@ use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use muster::{
-    Change, EntityId, Error, Event, Host, Player, PlayerId, Protocol, Replicate, Session, Settings,
-    Status, Target,
+    Application, Change, EntityId, Error, Event, Host, Player, PlayerId, Protocol, Refusal,
+    Replicate, Session, Settings, Status, Target,
 };
 use muster_sim::{Conditions, Machine, Network};
 
@@ -34,6 +34,8 @@ pub struct Table {
     pub listings: bool,
     /// What every host runs in each tick.
     pub rules: fn(Host<'_>),
+    /// What else runs in each frame, such as a server.
+    pub each_frame: Box<dyn FnMut()>,
     computers: Vec<Computer>,
 }
 
@@ -65,6 +67,7 @@ impl Table {
             frame: seconds(1.0 / 60.0),
             listings: false,
             rules: game::rules,
+            each_frame: Box::new(|| {}),
             computers: Vec::new(),
         }
     }
@@ -173,6 +176,7 @@ impl Table {
 
     pub fn step(&mut self) {
         self.network.advance(self.frame);
+        (self.each_frame)();
         for computer in self
             .computers
             .iter_mut()
@@ -271,6 +275,25 @@ impl Table {
     /// The events since the last call.
     pub fn events(&mut self, peer: Peer) -> Vec<Event> {
         std::mem::take(&mut self.computers[peer.0].events)
+    }
+
+    /// The applications since the last look at events.
+    pub fn applications(&mut self, host: Peer) -> Vec<Application> {
+        let applied = |event| match event {
+            Event::Applied(application) => Some(*application),
+            _ => None,
+        };
+        self.events(host).into_iter().filter_map(applied).collect()
+    }
+
+    /// Waits for a peer to be turned away, and says why it was.
+    #[track_caller]
+    pub fn until_refused(&mut self, limit: f64, peer: Peer) -> Refusal {
+        self.until(limit, |table| table[peer].status() == Status::Closed);
+        match self[peer].error() {
+            Some(Error::Refused(refusal)) => refusal.clone(),
+            other => panic!("closed with {other:?}"),
+        }
     }
 
     /// Who came and went since the last look at events, as in "away Ada".

@@ -25,6 +25,30 @@ impl Time {
     }
 }
 
+/// A date, in seconds since 1970. Unlike a [`Time`] it outlasts a process, and it may jump.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Date(pub(crate) u64);
+
+impl Date {
+    /// The date this long after the start of 1970.
+    pub fn at(since_1970: Duration) -> Self {
+        Self(since_1970.as_secs())
+    }
+
+    /// The first date that is at least `time` later.
+    pub(crate) fn after(self, time: Duration) -> Self {
+        Self(
+            self.0
+                .saturating_add(time.as_secs())
+                .saturating_add((time.subsec_nanos() > 0).into()),
+        )
+    }
+
+    pub(crate) fn since(self, earlier: Self) -> Duration {
+        Duration::from_secs(self.0.saturating_sub(earlier.0))
+    }
+}
+
 #[inline]
 fn nanos(duration: Duration) -> u64 {
     u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)

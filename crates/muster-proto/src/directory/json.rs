@@ -1,4 +1,4 @@
-//! How phases and properties are written in JSON.
+//! How phases, properties, versions and rooms are written in JSON.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,6 +7,8 @@ use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::base::listing::{Phase, Properties, Property};
+use crate::base::room::RoomName;
+use crate::base::version::Version;
 
 /// For `#[serde(with = "Json")]`. These types are public, and implementing serde's own traits would
 /// make serde part of Muster's API.
@@ -50,6 +52,36 @@ impl Json for Phase {
             "ended" => Ok(Self::Ended),
             _ => Err(D::Error::custom("expected `lobby`, `playing` or `ended`")),
         }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct VersionFields {
+    number: u32,
+    oldest: u32,
+}
+
+impl Json for Version {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { number, oldest } = *self;
+        VersionFields { number, oldest }.serialize(serializer)
+    }
+
+    fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        VersionFields::deserialize(deserializer).map(|it| Self::new(it.number, it.oldest))
+    }
+}
+
+impl Json for RoomName {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+
+    fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(D::Error::custom)
     }
 }
 

@@ -7,6 +7,9 @@ use super::scalars::Hex;
 use crate::base::connection::Address;
 use crate::base::join_code::JoinCode;
 use crate::base::listing::{Phase, Properties, SessionId};
+use crate::base::party::PartyTag;
+use crate::base::room::RoomName;
+use crate::base::version::Version;
 
 /// The most addresses in a listing.
 pub const MAX_ADDRESSES: usize = 32;
@@ -37,6 +40,12 @@ pub struct Listed {
     pub properties: Properties,
     pub addresses: Vec<String>,
     pub fingerprint: Option<Hex<32>>,
+    #[serde(default, with = "Json", skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
+    #[serde(default, with = "Json", skip_serializing_if = "Option::is_none")]
+    pub room: Option<RoomName>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parties: Vec<Hex<8>>,
 }
 
 impl Listed {
@@ -69,6 +78,12 @@ impl Listed {
         }
         if self.addresses.len() > MAX_ADDRESSES {
             return Err(format!("`addresses` holds more than {MAX_ADDRESSES}"));
+        }
+        if self.parties.len() > PartyTag::MAX_LISTED {
+            return Err(format!(
+                "`parties` holds more than {}",
+                PartyTag::MAX_LISTED
+            ));
         }
         if self.free_seats > self.max_players {
             return Err("`free_seats` is more than `max_players`".into());

@@ -6,6 +6,7 @@ use super::json::Json;
 use super::listing::Listed;
 use super::scalars::Hex;
 use crate::base::listing::{Phase, Property};
+use crate::base::version::Version;
 
 /// Conditions that a listing must all meet. A misspelt one is an error, not a wider search.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,12 @@ pub struct Query {
     pub without_password: bool,
     /// Conditions on properties.
     pub properties: Vec<PropertyTest>,
+    /// The version of a build that the game must play with.
+    #[serde(with = "Json", skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
+    /// The tag of a party that must be gathering in the game.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub party: Option<Hex<8>>,
 }
 
 /// What a [`Query`] asks of one property. A listing that lacks the property fails.
@@ -50,6 +57,10 @@ impl Query {
         };
         self.game.as_ref().is_none_or(|game| *game == listing.game)
             && self.protocol.is_none_or(|hash| hash == listing.protocol)
+            && self
+                .version
+                .is_none_or(|it| it.plays_with(listing.version.unwrap_or_default()))
+            && self.party.is_none_or(|tag| listing.parties.contains(&tag))
             && listing.free_seats >= self.free_seats
             && self.state.is_none_or(|state| state == listing.state)
             && !(self.without_password && listing.has_password)

@@ -13,8 +13,9 @@ use smallvec::SmallVec;
 
 use crate::base::bits::{BitReader, BitWriter, Malformed, low_mask, unwrap_from};
 use crate::base::ids::TickNumber;
+use crate::link::MIN_PAYLOAD_BITS;
 use crate::schema::layout::{Field, FieldKind};
-use crate::schema::protocol::InputType;
+use crate::schema::protocol::{InputType, Registry};
 use crate::schema::{InputRole, SmallestThree, Span};
 
 /// How many packets carry each tick's input, when there is one packet a tick.
@@ -96,6 +97,11 @@ impl Counting {
             }
         }
     }
+}
+
+/// Whether one frame for each of so many players always fits a packet.
+pub(crate) fn fits_a_packet(registry: &Registry, players: usize) -> bool {
+    (registry.input.as_ref()).is_none_or(|it| max_payload_bits(it, players) <= MIN_PAYLOAD_BITS)
 }
 
 /// The most bits that a payload takes with one frame for each of so many players.

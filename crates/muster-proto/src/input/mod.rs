@@ -12,7 +12,7 @@ mod remote;
 mod sampler;
 
 pub(crate) use buffer::InputBuffer;
-pub(crate) use frame::{InputFrame, MAX_FRAMES, REDUNDANCY, max_payload_bits, write_frames};
+pub(crate) use frame::{InputFrame, MAX_FRAMES, REDUNDANCY, fits_a_packet, write_frames};
 pub(crate) use receiver::InputReceiver;
 pub(crate) use relay::InputRelay;
 pub(crate) use remote::RemoteInput;

@@ -8,6 +8,7 @@ use super::frame::{InputFrame, InputLanes, LAG_UNIT, MAX_LAG, PRESSES};
 use crate::base::bits::BitWriter;
 use crate::base::ids::TickNumber;
 use crate::schema::lanes::LaneSink;
+use crate::schema::layout::{Field, Layout};
 use crate::schema::protocol::{InputType, Registry};
 use crate::schema::{Attrs, InputRole, PackedSink, Replicate};
 use crate::world::fractional_tick::FractionalTick;
@@ -38,6 +39,8 @@ pub(crate) struct InputSampler {
     at_press: Gathered,
     /// What rounding has left over from each sum, so that slow movement is not lost.
     carry: Vec<f64>,
+    /// The lanes that are no sums. These and `carry` are the Rust type's, not the session's.
+    held_lanes: Vec<usize>,
 }
 
 impl InputSampler {
@@ -46,7 +49,11 @@ impl InputSampler {
         if let Some(input) = &registry.input {
             this.frame = InputFrame::neutral(input);
             this.latest.lanes = input.neutral.iter().map(|&lane| lane.into()).collect();
-            this.carry = vec![0.0; input.neutral.len()];
+            let own = input.bridge.as_ref().map(|bridge| Layout::of(&bridge.own));
+            let own = own.as_ref().unwrap_or(&input.info.layout);
+            let held = own.fields.iter().filter(|it| it.role == InputRole::Held);
+            (this.carry, this.held_lanes) =
+                (vec![0.0; own.lanes], held.flat_map(Field::range).collect());
         }
         this
     }
@@ -59,15 +66,22 @@ impl InputSampler {
     pub fn set<I: Replicate>(&mut self, registry: &Registry, value: &I, seen: Screen) {
         let input = registry.input_of::<I>();
         let (mut lanes, mut blob) = (InputLanes::from_slice(&self.frame.lanes), BitWriter::new());
+        lanes.resize(I::LANES, 0);
         let blob = PackedSink::new(&mut blob, &registry.clamps);
         let mut sink = LaneSink::new(&mut lanes, &mut self.carry, blob);
         value.write(&Attrs::PLAIN, &mut sink);
+        self.held_lanes
+            .iter()
+            .for_each(|&lane| self.carry[lane] = 0.0);
+        if let Some(bridge) = &input.bridge {
+            lanes = bridge.session_lanes(&lanes).into();
+        }
         let (latest, mut is_pressed) = (&mut self.latest.lanes, false);
         for field in &input.info.layout.fields {
             for lane in field.range() {
                 let given = i64::from(lanes[lane]);
                 if field.role == InputRole::Held {
-                    (latest[lane], self.carry[lane]) = (given, 0.0);
+                    latest[lane] = given;
                 } else {
                     let [min, max] =
                         [field.span.min, field.span.max].map(|it| BACKLOG * i64::from(it));

@@ -1,7 +1,6 @@
 //! Everything that a game chooses about its member.
 
-use crate::input::max_payload_bits;
-use crate::link::MIN_PAYLOAD_BITS;
+use crate::input::fits_a_packet;
 use crate::replication::ReplicationConfig;
 use crate::schema::protocol::Registry;
 use crate::session::error::Error;
@@ -31,9 +30,7 @@ impl Config {
             MAX_ENTITIES,
         )?;
         let players = session.player.names.len();
-        if (registry.input.as_ref())
-            .is_some_and(|it| max_payload_bits(it, players) > MIN_PAYLOAD_BITS)
-        {
+        if !fits_a_packet(registry, players) {
             let problem = format!(
                 "of {players} local players does not fit a packet; give its numbers a `range`, or seat fewer players"
             );

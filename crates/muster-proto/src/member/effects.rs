@@ -1,15 +1,16 @@
 //! Holds the effects that a game has yet to read, and hands those that happened to its recorder.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::Member;
 use crate::base::ids::EntityId;
 use crate::replication::{EffectId, EffectNotice, Verdict};
-use crate::schema::protocol::MessageKind;
+use crate::schema::Replicate;
 use crate::schema::protocol::effect::OnEntity;
-use crate::schema::{Replicate, from_bytes};
+use crate::schema::protocol::{Body, MessageKind, Registry};
 use crate::session::layer::HostOrGuest;
 
 /// The most unread effects of one type. Beyond that, the oldest are dropped.
@@ -32,12 +33,21 @@ pub enum Effect<E> {
 }
 
 #[derive(Default)]
-pub(super) struct UnreadEffects(FxHashMap<MessageKind, VecDeque<EffectNotice>>);
+pub(super) struct UnreadEffects {
+    /// The types that they are in. They are dropped when the session's change.
+    registry: Option<Arc<Registry>>,
+    by_kind: FxHashMap<MessageKind, VecDeque<EffectNotice>>,
+}
 
 impl Member {
     /// Takes what replication has to say about effects.
     #[inline]
     pub(super) fn collect_effects(&mut self) {
+        let registry = self.session.registry();
+        if !(self.effects.registry.as_ref()).is_some_and(|it| Arc::ptr_eq(it, registry)) {
+            self.effects.registry = Some(registry.clone());
+            self.effects.by_kind.clear();
+        }
         let notices = match self.session.sync_mut() {
             HostOrGuest::Host(host) => host.take_effects(),
             HostOrGuest::Guest(guest) => guest.take_effects(),
@@ -48,7 +58,7 @@ impl Member {
                 (self.recorder.iter_mut()).for_each(|recorder| recorder.own_message(kind, bytes));
                 continue;
             }
-            let unread = self.effects.0.entry(kind).or_default();
+            let unread = self.effects.by_kind.entry(kind).or_default();
             if unread.len() == MAX_UNREAD {
                 unread.pop_front();
             }
@@ -58,14 +68,15 @@ impl Member {
 
     /// The next news of an effect of this type.
     pub fn next_effect<E: Replicate>(&mut self) -> Option<Effect<E>> {
-        let kind = self.session.registry().message_kind::<OnEntity<E>>()?;
-        let unread = self.effects.0.get_mut(&kind)?;
+        let registry = self.effects.registry.as_ref()?;
+        let kind = registry.message_kind::<OnEntity<E>>()?;
+        let unread = self.effects.by_kind.get_mut(&kind)?;
         std::iter::from_fn(|| unread.pop_front()).find_map(|notice| match notice.verdict {
             Verdict::Show(id) => Some(Effect::Shown {
                 id,
                 entity: notice.occurrence.entity,
-                effect: from_bytes::<OnEntity<E>>(&notice.occurrence.bytes)
-                    .ok()?
+                effect: registry
+                    .decode::<OnEntity<E>>(Body::Message(kind), &notice.occurrence.bytes)?
                     .effect,
             }),
             Verdict::Withdraw(id) => Some(Effect::Withdrawn(id)),

@@ -2,23 +2,18 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::time::Duration;
 
 use crate::base::ids::{PlayerId, Team};
-use crate::base::keys::PlayerKey;
 use crate::base::listing::{Phase, Property};
-use crate::base::text::clean_reason;
 use crate::replication::ReplicationHost;
 use crate::schema::Replicate;
 use crate::schema::protocol::request::Request;
 use crate::session::error::{Error, Refusal};
-use crate::session::event::Departure;
+use crate::session::grant::check_team;
 use crate::session::host::HostSession;
 use crate::session::messages::{Received, ReceivedRequest, ReplyTo, To};
-use crate::session::packets::DisconnectReason;
 use crate::session::port::Port;
-use crate::session::roster::{MAX_PLAYERS, Player, Role, Roster, RosterChange};
-use crate::session::state::{MAX_BANS, MigrationUpdate};
+use crate::session::roster::{Player, Role, Roster, RosterChange};
 use crate::world::{HostWorld, WorldError};
 
 /// The host's powers over its session. It derefs to the [`HostWorld`], and that to the
@@ -132,22 +127,19 @@ impl Host<'_> {
         self.roster()
             .get(player)
             .ok_or(Error::UnknownPlayer(player))?;
-        let teams = self.roster().teams();
-        if let Some(Team(team)) = team.filter(|team| team.0 >= teams) {
-            return Err(Error::setting(
-                "the team",
-                format!("must be below Settings::teams, {teams}, not {team}"),
-            ));
-        }
+        check_team(team, self.roster())?;
         self.session
             .editor()
             .edit(player, |state| state.team = team);
         Ok(())
     }
 
-    /// Moves as few players as it takes, newest first, until teams differ by at most one.
+    /// Moves as few players as it takes, newest first, until teams differ by at most one. It
+    /// splits no party, so teams may stay less even than that.
     pub fn balance_teams(&mut self) {
-        self.session.editor().balance_teams();
+        let players = self.roster().players().map(Player::id);
+        let in_a_party = Vec::from_iter(players.filter(|&it| self.party_of(it).len() > 1));
+        self.session.editor().balance_teams(&in_a_party);
     }
 
     /// Makes a player a spectator, or a spectator a player if a seat is free.
@@ -169,99 +161,6 @@ impl Host<'_> {
             .editor()
             .edit(player, |state| (state.role, state.team) = (role, team));
         Ok(())
-    }
-}
-
-/// Seats.
-impl Host<'_> {
-    /// The key of a player that the host may remove.
-    fn key_to_remove(&self, player: PlayerId) -> Result<PlayerKey, Error> {
-        if self.session.membership.players().contains(&player) {
-            return Err(Error::NotAllowed(
-                "a host cannot remove its own players: leave the session instead",
-            ));
-        }
-        self.player_key(player).ok_or(Error::UnknownPlayer(player))
-    }
-
-    /// Removes a player and the others on its machine, which gets the messages already sent to
-    /// it, and then `reason`. It may join again.
-    ///
-    /// For a player from a save who has not come, it releases that player's entities.
-    pub fn kick(&mut self, player: PlayerId, reason: &str) -> Result<(), Error> {
-        let (key, goodbye) = (
-            self.key_to_remove(player)?,
-            DisconnectReason::Kicked(clean_reason(reason)),
-        );
-        match self.session.state.seats.of_player(player) {
-            Some(id) => self.session.unseat(id, Departure::Kicked, Some(goodbye)),
-            None => self.session.release_saved(key, Departure::Kicked),
-        }
-        Ok(())
-    }
-
-    /// Kicks a player, and refuses its key with `reason` from now on.
-    pub fn ban(&mut self, player: PlayerId, reason: &str) -> Result<(), Error> {
-        let key = self.key_to_remove(player)?;
-        if key == self.session.membership.key() {
-            return Err(Error::NotAllowed("a host cannot ban its own key"));
-        }
-        if self.session.state.migration.bans.len() >= MAX_BANS {
-            return Err(Error::NotAllowed(
-                "a session bans at most 4,096 keys: unban one first",
-            ));
-        }
-        self.session.ban(key, clean_reason(reason));
-        Ok(())
-    }
-
-    /// Lets a banned key join again.
-    pub fn unban(&mut self, key: PlayerKey) {
-        self.session
-            .state
-            .migration
-            .record(MigrationUpdate::Unban(key));
-    }
-
-    /// The key of a player's machine.
-    pub fn player_key(&self, player: PlayerId) -> Option<PlayerKey> {
-        let seats = &self.session.state.seats;
-        let guest = seats
-            .of_player(player)
-            .and_then(|id| seats.get(id))
-            .map(|seat| seat.key);
-        let own = (self.session.membership.players().contains(&player))
-            .then_some(self.session.membership.key());
-        (guest.or(own)).or_else(|| self.session.state.migration.key_of_saved(player))
-    }
-
-    /// Holds one seat for this key, whenever it is not in the session. It fails if 2,048 are held.
-    pub fn reserve(&mut self, key: PlayerKey) -> Result<(), Error> {
-        let reserved = &self.session.state.migration.reserved;
-        if reserved.len() >= MAX_PLAYERS && !reserved.contains(&key) {
-            return Err(Error::NotAllowed(
-                "a session reserves at most 2,048 seats: unreserve one first",
-            ));
-        }
-        self.session
-            .state
-            .migration
-            .record(MigrationUpdate::Reserve(key));
-        Ok(())
-    }
-
-    /// Gives up a reservation.
-    pub fn unreserve(&mut self, key: PlayerKey) {
-        self.session
-            .state
-            .migration
-            .record(MigrationUpdate::Unreserve(key));
-    }
-
-    /// Tells guests that this process is about to be silent for up to `time`, as for a load, so
-    /// that they wait for it instead of following an heir. It is sent before this returns.
-    pub fn announce_block(&mut self, time: Duration) {
-        self.session.announce_block(time, self.port);
     }
 }
 
@@ -291,7 +190,7 @@ impl Host<'_> {
             .next_message(self.session.clock.running)
     }
 
-    /// The next request of this type. Response it with [`reply`](Self::reply) or
+    /// The next request of this type. Answer it with [`reply`](Self::reply) or
     /// [`decline`](Self::decline), now or later.
     pub fn next_request<Q: Request>(&mut self) -> Option<ReceivedRequest<Q>> {
         self.session

@@ -4,6 +4,7 @@ pub(crate) mod config;
 mod effects;
 mod host;
 mod recording;
+mod seats;
 mod stats;
 mod tick;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use effects::Effect;
 pub use host::Host;
+pub use seats::Ban;
 pub use stats::Stats;
 pub use tick::Tick;
 

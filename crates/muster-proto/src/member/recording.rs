@@ -1,5 +1,7 @@
 //! Shows a member's recorder what it needs, when it needs it. With none, each hook is one branch.
 
+use std::sync::Arc;
+
 use super::Member;
 use crate::base::file_error::FileError;
 use crate::schema::Replicate;
@@ -19,7 +21,11 @@ impl Member {
             recorder.traffic.open(&reading);
         }
         self.read_fields(&mut recorder);
-        recorder.discard_traffic(self.session.registry());
+        recorder.discard_traffic();
+        if self.knows_types() {
+            recorder.begin(self.session.registry(), self.session.now());
+            recorder.failure().map_or(Ok(()), Err)?;
+        }
         self.session.mailbox_mut().set_recording(true);
         self.recorder = Some(Box::new(recorder));
         Ok(())
@@ -28,6 +34,9 @@ impl Member {
     /// Adds a message to the recording, if there is one, and sends it to nobody.
     pub fn record_message<M: Replicate>(&mut self, message: &M) -> Result<(), Error> {
         let encoded = self.session.mailbox_mut().encode_message(message)?;
+        if (self.recorder.as_ref()).is_some_and(|it| self.has_other_types(it)) {
+            self.observe();
+        }
         if let Some(recorder) = &mut self.recorder {
             recorder.own_message(encoded.kind, &encoded.bytes);
         }
@@ -44,7 +53,10 @@ impl Member {
         let Some(mut recorder) = self.recorder.take() else {
             return Ok(());
         };
-        self.show(&mut recorder);
+        recorder.begin(self.session.registry(), self.session.now());
+        if !self.has_other_types(&recorder) {
+            self.show(&mut recorder);
+        }
         self.close_block(&mut recorder);
         self.stop_meters();
         recorder.finish()
@@ -60,15 +72,33 @@ impl Member {
 
     #[cold]
     fn observe_with(&mut self, mut recorder: Box<Recorder>) {
-        self.show(&mut recorder);
-        match recorder.failure() {
-            None => self.recorder = Some(recorder),
-            Some(error) => {
-                tracing::warn!("the recording has stopped: {error}");
-                self.stop_meters();
-                self.session.raise(Event::RecordingStopped(error));
-            }
+        if self.knows_types() {
+            recorder.begin(self.session.registry(), self.session.now());
         }
+        let error = if recorder.has_begun() && self.has_other_types(&recorder) {
+            recorder.close_block();
+            recorder.finish_for_new_types()
+        } else {
+            if recorder.has_begun() {
+                self.show(&mut recorder);
+            }
+            let Some(error) = recorder.failure() else {
+                return self.recorder = Some(recorder);
+            };
+            error
+        };
+        tracing::warn!("the recording has stopped: {error}");
+        self.stop_meters();
+        self.session.raise(Event::RecordingStopped(error));
+    }
+
+    /// Whether it hosts, or a host has welcomed it.
+    fn knows_types(&self) -> bool {
+        matches!(self.session.sync(), HostOrGuest::Host(_)) || self.session.link_stats().is_some()
+    }
+
+    fn has_other_types(&self, recorder: &Recorder) -> bool {
+        !Arc::ptr_eq(&recorder.registry, self.session.registry())
     }
 
     fn show(&mut self, recorder: &mut Recorder) {
@@ -113,7 +143,7 @@ impl Member {
             recorder.traffic.read_link(reading);
         }
         self.read_fields(recorder);
-        recorder.close_block(self.session.registry());
+        recorder.close_block();
     }
 
     fn read_fields(&self, recorder: &mut Recorder) {

@@ -17,6 +17,10 @@ pub struct Stats {
     pub dropped: u64,
     /// Messages thrown away: malformed, forbidden, or of a type that the game never reads.
     pub dropped_messages: u64,
+    /// Machines that it has given a seat as a host.
+    pub joins: u64,
+    /// Machines that it has turned away as a host.
+    pub refusals: u64,
     /// A guest's link to its host.
     pub link: Option<LinkStats>,
     /// How well a guest predicts.
@@ -32,7 +36,10 @@ impl Member {
             HostOrGuest::Guest(guest) if link.is_some() => guest.prediction_stats(),
             _ => PredictionStats::default(),
         };
+        let (joins, refusals) = self.session.admissions();
         Stats {
+            joins,
+            refusals,
             dropped,
             dropped_messages,
             link,

@@ -31,7 +31,11 @@ pub use guest::ReplicationGuest;
 pub use host::ReplicationHost;
 pub use stats::{ComponentBytes, PredictionStats};
 
+use std::sync::Arc;
+
 use crate::base::time::Time;
+use crate::input::fits_a_packet;
+use crate::schema::protocol::Registry;
 use crate::session::sync::Synchroniser;
 
 /// Synchronises by sending the host's state.
@@ -42,8 +46,19 @@ impl Synchroniser for Replication {
     type Host = ReplicationHost;
     type Guest = ReplicationGuest;
 
-    fn take_over(guest: &mut ReplicationGuest, now: Time) -> Option<ReplicationHost> {
-        ReplicationHost::inherit(guest, now)
+    fn check_types(registry: &Registry, players: usize) -> Result<(), String> {
+        let problem = || format!("its input for {players} local players does not fit a packet");
+        fits_a_packet(registry, players)
+            .then_some(())
+            .ok_or_else(problem)
+    }
+
+    fn take_over(
+        guest: &mut ReplicationGuest,
+        registry: &Arc<Registry>,
+        now: Time,
+    ) -> Option<ReplicationHost> {
+        ReplicationHost::inherit(guest, registry, now)
     }
 
     fn step_down(host: &mut ReplicationHost, now: Time) -> ReplicationGuest {

@@ -1,6 +1,6 @@
 //! Encodes the plain types of `base`, each as a proxy that derives `Replicate`.
 //!
-//! Saves and recordings hold keys, phases and properties, so those three encodings must not change.
+//! Saves and recordings hold keys, phases, properties and dates, so those encodings must not change.
 
 use super::Replicate;
 use super::attrs::{Attrs, Plain};
@@ -8,6 +8,9 @@ use super::codec::{Net, Sink, Source};
 use super::types::{Type, TypeStack};
 use crate::base::connection::{Address, Fingerprint};
 use crate::base::listing::{Properties, Property, SessionId};
+use crate::base::party::{Party, PartyId};
+use crate::base::room::RoomName;
+use crate::base::time::Date;
 use crate::base::{keys, listing};
 
 /// Implements [`Net`] for a type by converting it to and from a proxy.
@@ -36,6 +39,12 @@ macro_rules! encode_as {
 
 #[derive(Replicate)]
 struct AddressText(#[net(max_len = 255)] String);
+
+#[derive(Replicate)]
+struct PartyFields([u8; 16], #[net(range = 0..=16)] u8);
+
+#[derive(Replicate)]
+struct RoomBytes(#[net(max_len = 32)] Vec<u8>);
 
 #[derive(Replicate)]
 struct PropertyList(#[net(max_len = 32)] Vec<PropertyEntry>);
@@ -93,6 +102,20 @@ encode_as!(
     |text| Self::new(text.0)
 );
 encode_as!(Fingerprint as [u8; 32], |it| it.0, |bytes| Self(bytes));
+encode_as!(
+    RoomName as RoomBytes,
+    |it| RoomBytes(it.as_str().into()),
+    |bytes| Self::from_wire(&bytes.0)
+);
+encode_as!(
+    Party as PartyFields,
+    |it| PartyFields(it.id.0, it.size),
+    |it| Self {
+        id: PartyId(it.0),
+        size: it.1
+    }
+);
+encode_as!(Date as u64, |it| it.0, |seconds| Self(seconds));
 encode_as!(SessionId as u64, |it| it.0, |number| Self(number));
 encode_as!(
     Properties as PropertyList,

@@ -14,7 +14,7 @@ use super::rotation::Quaternion;
 use super::scalars::CHAR;
 use super::types::{Integer, Record, Type};
 use super::value::{Value, read_fields};
-use super::{Clamps, Plain};
+use super::{Clamps, DefaultValue, Plain};
 use crate::base::bits::BitWriter;
 use crate::base::ids::EntityId;
 
@@ -46,10 +46,21 @@ impl Value {
 
     /// The value as a `T`, whose description is `ty`.
     pub(crate) fn to_typed<T: Net<Plain>>(&self, ty: &Type) -> Option<T> {
+        from_bytes(&self.to_packed(ty).ok()?).ok()
+    }
+
+    /// The value in the packed form of a `ty`.
+    pub(crate) fn to_packed(&self, ty: &Type) -> Result<Vec<u8>> {
         let (mut packed, clamps) = (BitWriter::new(), Clamps::default());
-        let mut sink = PackedSink::new(&mut packed, &clamps);
-        self.write(ty, &mut sink).ok()?;
-        from_bytes(packed.as_bytes()).ok()
+        self.write(ty, &mut PackedSink::new(&mut packed, &clamps))?;
+        Ok(packed.into_bytes())
+    }
+
+    /// The value that untrusted bytes hold, if they are exactly one packed `ty`.
+    pub(crate) fn from_packed(ty: &Type, bytes: &[u8]) -> Option<Self> {
+        let mut source = PackedSource::new(bytes);
+        let value = Self::read(ty, &mut source);
+        source.finish().ok().and(Some(value))
     }
 
     /// The path, such as `Cargo.hold.mass`, of the first field that [`write`](Self::write) would
@@ -63,7 +74,7 @@ impl Value {
         let among = |record: &Record, fields: &[(String, Self)], path: &str| {
             fields.iter().find_map(|(name, value)| {
                 let path = format!("{path}.{name}");
-                match record.fields.iter().find(|field| field.name == *name) {
+                match record.field(name) {
                     Some(field) => value.dropped_field(&field.ty, &path, ignored),
                     None => (!ignored.contains(&path)).then_some(path),
                 }
@@ -176,8 +187,10 @@ fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
                 bare => write(item, Some(bare), sink)?,
             }
         }
-        (Type::Struct(record), None) => write_fields(record, &[], sink)?,
-        (Type::Struct(record), Some(Value::Record(fields))) => write_fields(record, fields, sink)?,
+        (Type::Struct(record), None) => write_fields(record, &record.default, &[], sink)?,
+        (Type::Struct(record), Some(Value::Record(fields))) => {
+            write_fields(record, &record.default, fields, sink)?
+        }
         (Type::Struct(_), Some(other)) => return other_kind(other, "a struct"),
         (Type::Enum(_, variants), _) => write_variant(variants, value, sink)?,
         (Type::Recursive(_), _) => return fail("contains itself"),
@@ -185,9 +198,14 @@ fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
     Ok(())
 }
 
-fn write_fields(record: &Record, given: &[(String, Value)], sink: &mut impl Sink) -> Result {
+fn write_fields(
+    record: &Record,
+    default: &DefaultValue,
+    given: &[(String, Value)],
+    sink: &mut impl Sink,
+) -> Result {
     let defaults = LazyCell::new(|| {
-        let packed = record.default.packed();
+        let packed = default.packed();
         packed.map_or(Vec::new(), |it| {
             read_fields(record, &mut PackedSource::new(&it))
         })
@@ -215,7 +233,7 @@ fn write_variant(variants: &[Record], value: Option<&Value>, sink: &mut impl Sin
     };
     sink.lane(tag as i32, Span::up_to(variants.len() as i32 - 1));
     sink.pad(Record::lanes_of(&variants[..tag]));
-    write_fields(&variants[tag], fields, sink)?;
+    write_fields(&variants[tag], &DefaultValue::NONE, fields, sink)?;
     sink.pad(Record::lanes_of(&variants[tag + 1..]));
     Ok(())
 }

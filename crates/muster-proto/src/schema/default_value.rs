@@ -1,22 +1,37 @@
-//! Carries a struct's `Default` in its description, for fields that a stored value lacks.
+//! Carries a type's `Default` in its description, for what another build's values lack.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::attrs::Plain;
 use super::codec::Net;
 use super::packed::to_bytes;
 
-/// Makes a struct's `Default` in packed form, if it has one. Descriptions compare equal whatever
-/// their defaults are.
-#[derive(Clone, Copy, Debug)]
-pub struct DefaultValue(Option<fn() -> Option<Vec<u8>>>);
+/// A type's `Default` in packed form, if it has one. Descriptions compare equal whatever their
+/// defaults are.
+#[derive(Clone, Debug)]
+pub struct DefaultValue(Option<Origin>);
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Derived(fn() -> Option<Vec<u8>>),
+    /// Another build's.
+    Received(Arc<[u8]>),
+}
 
 impl DefaultValue {
     /// For a type with no `Default`.
     pub const NONE: Self = Self(None);
 
-    pub(crate) fn packed(self) -> Option<Vec<u8>> {
-        self.0?()
+    pub(crate) fn received(packed: Vec<u8>) -> Self {
+        Self(Some(Origin::Received(packed.into())))
+    }
+
+    pub(crate) fn packed(&self) -> Option<Vec<u8>> {
+        match self.0.as_ref()? {
+            Origin::Derived(make) => make(),
+            Origin::Received(packed) => Some(packed.to_vec()),
+        }
     }
 }
 
@@ -38,7 +53,7 @@ impl<T> DefaultProbe<T> {
 impl<T: Net<Plain> + Default> DefaultProbe<T> {
     /// Packs `T::default()`.
     pub fn default_value(self) -> DefaultValue {
-        DefaultValue(Some(|| to_bytes(&T::default()).ok()))
+        DefaultValue(Some(Origin::Derived(|| to_bytes(&T::default()).ok())))
     }
 }
 

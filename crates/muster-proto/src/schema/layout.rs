@@ -48,6 +48,11 @@ impl Field {
         self.at..self.at + self.lanes
     }
 
+    /// Whether it is the field with this path, or a part of that.
+    pub fn is_within(&self, path: &str) -> bool {
+        (self.path.strip_prefix(path)).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+
     /// Whether a view shows values between those of two ticks.
     #[inline]
     pub fn is_blended(&self) -> bool {

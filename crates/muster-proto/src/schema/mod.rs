@@ -12,6 +12,7 @@ mod base_types;
 pub(crate) mod blend;
 pub(crate) mod blend_blob;
 pub(crate) mod blob_reader;
+pub(crate) mod bridge;
 mod clamps;
 mod codec;
 mod containers;

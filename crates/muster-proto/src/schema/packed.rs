@@ -50,6 +50,15 @@ pub enum CodecError {
         /// The field, as `Type.field`.
         field: &'static str,
     },
+    /// The session's host has another version of the game, which lacks a type or a variant.
+    #[error(
+        "`{name}` cannot be sent, because the host's version of the game lacks it or its variant"
+    )]
+    #[non_exhaustive]
+    NotInSession {
+        /// The type.
+        name: &'static str,
+    },
     /// The type was not registered with the protocol.
     #[error("`{name}` is not part of the protocol; register it with `Protocol::{method}`")]
     #[non_exhaustive]

@@ -77,7 +77,8 @@ pub struct Record {
     pub name: String,
     /// Its fields, in order.
     pub fields: Vec<FieldType>,
-    /// The struct's `Default`, for fields that a file lacks.
+    /// A struct's `Default`, for the fields that another build's value lacks. An enum's first
+    /// variant has the enum's, for the variants that this build lacks.
     pub default: DefaultValue,
 }
 
@@ -114,6 +115,10 @@ impl Record {
             fields: fields.collect(),
             default: DefaultValue::NONE,
         }
+    }
+
+    pub(super) fn field(&self, name: &str) -> Option<&FieldType> {
+        self.fields.iter().find(|field| field.name == name)
     }
 
     /// The lanes that these variants take in their enum.
@@ -178,6 +183,25 @@ impl Type {
         };
         let fields = records.iter().flat_map(|record| &record.fields);
         item.into_iter().chain(fields.map(|field| &field.ty))
+    }
+
+    /// Visits each struct and variant in here, outermost first, until `visit` fails.
+    pub(crate) fn try_for_each_record<E>(
+        &mut self,
+        visit: &mut impl FnMut(&mut Record) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let records = match self {
+            Self::Array(item, _) | Self::List(item, _) | Self::Option(item) => {
+                return item.try_for_each_record(visit);
+            }
+            Self::Struct(record) => std::slice::from_mut(record),
+            Self::Enum(_, variants) => variants,
+            _ => return Ok(()),
+        };
+        records.iter_mut().try_for_each(|record| {
+            visit(record)?;
+            (record.fields.iter_mut()).try_for_each(|it| it.ty.try_for_each_record(visit))
+        })
     }
 
     /// How many nodes a value has, counting every item of an array and one item of each list.

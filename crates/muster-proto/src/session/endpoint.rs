@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use crate::base::connection::{Address, Fingerprint};
+use crate::base::room::RoomName;
 use crate::schema::Replicate;
 
 /// Where a member can be dialled, and what it will prove.
@@ -11,6 +12,7 @@ pub struct Endpoint {
     #[net(max_len = 8)]
     addresses: Vec<Address>,
     fingerprint: Option<Fingerprint>,
+    room: Option<RoomName>,
 }
 
 impl Endpoint {
@@ -41,7 +43,19 @@ impl Endpoint {
         Self {
             addresses: kept.into_iter().map(|at| all[at].clone()).collect(),
             fingerprint,
+            room: None,
         }
+    }
+
+    /// This endpoint, for one room of a server.
+    #[must_use]
+    pub fn in_room(self, room: Option<RoomName>) -> Self {
+        Self { room, ..self }
+    }
+
+    /// The room, if the member is one of a server's.
+    pub fn room(&self) -> Option<&RoomName> {
+        self.room.as_ref()
     }
 
     /// Best first.
@@ -63,14 +77,14 @@ impl Endpoint {
     /// This endpoint, led by an address at which the member was seen.
     pub(crate) fn seen_at(&self, address: &Address) -> Self {
         let addresses = std::iter::once(address).chain(&self.addresses);
-        Self::new(addresses.cloned(), self.fingerprint)
+        Self::new(addresses.cloned(), self.fingerprint).in_room(self.room.clone())
     }
 
     /// This endpoint with the addresses of `hints` too, which never displace its best ones.
     pub(crate) fn with_hints(&self, hints: &Self) -> Self {
         let best = self.addresses.iter().take(Self::MAX_ADDRESSES / 2);
         let addresses = best.chain(&hints.addresses).chain(&self.addresses);
-        Self::new(addresses.cloned(), self.fingerprint)
+        Self::new(addresses.cloned(), self.fingerprint).in_room(self.room.clone())
     }
 
     /// Whether one kind of transport could dial both.
@@ -81,7 +95,9 @@ impl Endpoint {
 
     /// Whether both lead to one member.
     pub(crate) fn is_same_member(&self, other: &Self) -> bool {
+        let rooms = self.room().zip(other.room());
         match (self.fingerprint, other.fingerprint) {
+            _ if rooms.is_some_and(|(own, theirs)| own != theirs) => false,
             (Some(own), Some(theirs)) => own == theirs,
             _ => self.addresses.iter().any(|a| other.addresses.contains(a)),
         }

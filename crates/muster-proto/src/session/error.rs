@@ -5,6 +5,7 @@ use crate::base::ids::PlayerId;
 use crate::base::join_code::JoinCodeError;
 use crate::base::listing::{DiscoveryError, PropertyError};
 use crate::base::profile_error::ProfileError;
+use crate::base::room::RoomNameError;
 use crate::base::text::clean_reason;
 use crate::base::transport_error::{CloseReason, TransportError};
 use crate::schema::protocol::ProtocolError;
@@ -69,6 +70,9 @@ pub enum Error {
     /// No source of listings knows this join code.
     #[error("no game has the code {0}: check it, and that the game is still hosted")]
     UnknownCode(String),
+    /// Quick match found no game, and was not to host one.
+    #[error("no game has room: try again shortly")]
+    NoGame,
     /// The host turned this machine away.
     #[error(transparent)]
     Refused(#[from] Refusal),
@@ -148,6 +152,12 @@ impl From<JoinCodeError> for Error {
     }
 }
 
+impl From<RoomNameError> for Error {
+    fn from(error: RoomNameError) -> Self {
+        Self::BadTarget(error.to_string())
+    }
+}
+
 fn after_colon(reason: &str) -> String {
     if reason.is_empty() {
         String::new()
@@ -199,6 +209,27 @@ pub enum Refusal {
     /// The host itself plays with this key.
     #[error("the host is using this profile: sign in with another")]
     HostsOwnKey,
+    /// The host's game did not answer the application in 30 s.
+    #[error("the host did not decide on this player in time")]
+    Unanswered,
+    /// As many applications wait as the host holds.
+    #[error("too many players are waiting to be admitted: try again shortly")]
+    TooManyApplicants,
+    /// Another of the party was refused, or did not come in 30 s.
+    #[error("the rest of the party did not get in")]
+    PartyIncomplete,
+    /// The party is larger than a team, or than the game.
+    #[error("the party is too large for this game")]
+    PartyTooLarge,
+    /// The host has closed the game to newcomers, as a server does that is shutting down.
+    #[error("the game takes no newcomers now")]
+    Closed,
+    /// The server has no room of that name.
+    #[error("the server has no such room")]
+    NoSuchRoom,
+    /// The server has as many rooms as it may.
+    #[error("the server can open no more rooms")]
+    TooManyRooms,
 }
 
 impl Refusal {

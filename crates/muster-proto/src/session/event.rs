@@ -3,12 +3,16 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::error::Error;
+use super::application::Application;
+use super::error::{Error, Refusal};
+use crate::base::connection::Address;
 use crate::base::file_error::FileError;
 use crate::base::ids::{EntityId, PlayerId};
+use crate::base::keys::PlayerKey;
 use crate::base::listing::{DiscoveryError, Phase};
 use crate::base::permission::Permission;
 use crate::schema::Replicate;
+use crate::world::Belongings;
 
 /// Something that happened in a session. A game may ignore any of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +26,20 @@ pub enum Event {
     /// This process hosts and accepts players, from the start or as an heir. It comes before
     /// the first tick as host.
     Hosting,
+    /// On a host with `Settings::deferred_admission`, a machine has passed every other check, and
+    /// waits for [`admit`](crate::Host::admit) or [`refuse`](crate::Host::refuse).
+    Applied(Box<Application>),
+    /// On the host, a machine was turned away.
+    Refused {
+        /// The key that it proved.
+        key: PlayerKey,
+        /// The name of its first player.
+        name: String,
+        /// Where it dialled from.
+        address: Address,
+        /// What it was told.
+        reason: Refusal,
+    },
     /// A player is in the session. It also comes for local players and those already there.
     Joined {
         /// The player.
@@ -48,6 +66,9 @@ pub enum Event {
         /// Its name.
         name: String,
     },
+    /// On the host, a player is about to leave. It comes before [`Left`](Self::Left), and for every
+    /// player when the host ends the session.
+    Leaving(Box<Leaver>),
     /// A player gave up its seat, or lost it.
     Left {
         /// The player.
@@ -70,6 +91,8 @@ pub enum Event {
     CountdownCancelled,
     /// The host changed the session's properties.
     PropertiesChanged,
+    /// The host changed how many may play or watch.
+    SeatsChanged,
     /// A game with manual loading must load what the properties name now, and call
     /// `finish_loading` again. The host has called [`reload`](crate::Host::reload), or a quick game
     /// has merged into one with other properties.
@@ -85,6 +108,12 @@ pub enum Event {
     },
     /// The host has been silent for a second.
     HostAway,
+    /// The host is restarting, and means to be back within this time. The session waits for it,
+    /// and then resumes by itself.
+    HostRestarting(Duration),
+    /// The host has sent this machine on to another session. [`Connected`](Self::Connected) or
+    /// [`Closed`](Self::Closed) follows.
+    Transferred,
     /// A host has been heard again: the same one, or its heir.
     HostBack,
     /// Another member is now the host.
@@ -137,6 +166,28 @@ pub enum Departure {
     Replaced,
     /// It left while this member was out of touch.
     Unknown,
+    /// The host sent it on to another session.
+    Transferred,
+    /// The host ended the session.
+    SessionEnded,
+}
+
+/// A player who is about to leave, with what the game may want to store of it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Leaver {
+    /// The player.
+    pub player: PlayerId,
+    /// Its name.
+    pub name: String,
+    /// The key of its machine.
+    pub key: PlayerKey,
+    /// The account that it was admitted with.
+    pub account: Option<String>,
+    /// Why it leaves.
+    pub reason: Departure,
+    /// Its entities, as they were before they were despawned or released.
+    pub belongings: Belongings,
 }
 
 /// Events that the game has not read. A game that reads none costs a bounded amount of memory.
@@ -145,12 +196,35 @@ pub(crate) struct Events {
     queue: VecDeque<Event>,
     /// The permission that has been asked for. Whatever lacks it goes on reporting that.
     asked: Option<Permission>,
+    updates_since_read: u32,
 }
 
 impl Events {
     const LIMIT: usize = 16_384;
     /// Room that is kept between bursts, so that a steady tick allocates nothing.
     const KEPT: usize = 256;
+
+    /// What tickets and belongings may take up, once the game has not looked for this many updates.
+    const UNREAD_BYTES: usize = 16 << 20;
+    const UNREAD_UPDATES: u32 = 1024;
+
+    /// Counts an update, and drops the oldest large events of a game that reads none.
+    pub fn age(&mut self) {
+        self.updates_since_read = (self.updates_since_read + 1) % Self::UNREAD_UPDATES;
+        if self.updates_since_read == 0 {
+            let bytes_of = |event: &Event| match event {
+                Event::Applied(it) => it.credentials.len(),
+                Event::Leaving(it) => it.belongings.bytes(),
+                _ => 0,
+            };
+            let mut bytes: usize = self.queue.iter().map(bytes_of).sum();
+            self.queue.retain(|event| {
+                let (is_over, own) = (bytes > Self::UNREAD_BYTES, bytes_of(event));
+                bytes -= own;
+                !is_over || own == 0
+            });
+        }
+    }
 
     pub fn push(&mut self, event: Event) {
         if let Event::PermissionNeeded(permission) = event
@@ -171,6 +245,7 @@ impl Events {
     }
 
     pub fn pop(&mut self) -> Option<Event> {
+        self.updates_since_read = 0;
         let event = self.queue.pop_front();
         if event.is_none() {
             self.queue.shrink_to(Self::KEPT);

@@ -15,11 +15,13 @@
 //! auth                       proofs of keys and passwords
 //! ```
 
+pub(crate) mod application;
 pub(crate) mod auth;
 pub(crate) mod clock;
 pub(crate) mod endpoint;
 pub(crate) mod error;
 pub(crate) mod event;
+pub(crate) mod grant;
 mod guest;
 mod handshake;
 pub(crate) mod host;
@@ -33,6 +35,7 @@ pub(crate) mod options;
 pub(crate) mod packets;
 pub(crate) mod port;
 mod rate_limit;
+mod role;
 pub(crate) mod roster;
 mod routing;
 mod seats;

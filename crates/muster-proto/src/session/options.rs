@@ -12,13 +12,14 @@ use super::state::Privacy;
 use crate::base::ids::{PlayerId, Team};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::{Properties, SessionId};
+use crate::base::party::{MAX_PARTY, PartyId};
 use crate::base::text::clean_name;
 use crate::base::time::Time;
 use crate::link::{Budget, Link, LinkConfig, MAX_MESSAGE};
 
 /// The most that `max_message` can be.
 pub(crate) const MESSAGE_CEILING: usize = MAX_MESSAGE - ENVELOPE;
-const MAX_CREDENTIALS: usize = 256;
+const MAX_TICKET: usize = 8 << 10;
 pub(crate) const MAX_HEIRS: usize = 8;
 /// More than the longest envelope of a game's message.
 const ENVELOPE: usize = 64;
@@ -65,6 +66,8 @@ pub struct PlayerOptions {
     pub role: Role,
     pub team: Option<Team>,
     pub credentials: Vec<u8>,
+    /// With how many players there are in it.
+    pub party: Option<(PartyId, usize)>,
     pub manual_loading: bool,
 }
 
@@ -78,10 +81,13 @@ pub struct AccessOptions {
     pub announces: bool,
     pub reserved: Vec<PlayerKey>,
     pub admission: Option<AdmissionRule>,
+    pub defers_admission: bool,
 }
 
 /// The rules of a session that this machine opens.
 pub struct LobbyOptions {
+    /// Given for a room, so that its guests and its join code outlast a restart.
+    pub session: Option<SessionId>,
     pub name: Option<String>,
     pub properties: Properties,
     pub max_players: usize,
@@ -110,6 +116,7 @@ pub struct HandshakeOptions {
     pub connect_timeout: Duration,
     pub max_handshakes: usize,
     pub joins_per_address: u32,
+    pub max_applications: usize,
 }
 
 /// Limits on a link and the messages that it carries.
@@ -125,6 +132,7 @@ pub struct LinkOptions {
 impl Default for LobbyOptions {
     fn default() -> Self {
         Self {
+            session: None,
             name: None,
             properties: Properties::new(),
             max_players: 16,
@@ -157,6 +165,7 @@ impl Default for HandshakeOptions {
             connect_timeout: Duration::from_secs(10),
             max_handshakes: 4096,
             joins_per_address: 256,
+            max_applications: 256,
         }
     }
 }
@@ -191,10 +200,34 @@ pub(crate) fn check_reservations(count: usize) -> Result<(), Error> {
     check_range("the number of reserved seats", count, 0, MAX_PLAYERS)
 }
 
+pub(crate) fn check_seats(
+    players: usize,
+    spectators: usize,
+    start: Option<Start>,
+) -> Result<(), Error> {
+    check_range("max_players", players, 1, MAX_PLAYERS)?;
+    check_range("max_spectators", spectators, 0, MAX_PLAYERS - players)?;
+    match start {
+        Some(Start::ReadyCheck { min_players, .. }) => {
+            check_range("the ready check's min_players", min_players, 0, players)
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn check_ticket(ticket: &[u8]) -> Result<(), Error> {
+    check_range("the length of credentials", ticket.len(), 0, MAX_TICKET)
+}
+
+/// `own` is how many of the party play on one machine.
+pub(crate) fn check_party(size: usize, own: usize) -> Result<(), Error> {
+    check_range("the size of a party", size, own.max(1), MAX_PARTY)
+}
+
 impl SessionOptions {
     /// Checks every limit, and cleans the names.
     pub(crate) fn checked(mut self) -> Result<Self, Error> {
-        let (local, credentials) = (self.player.names.len(), self.player.credentials.len());
+        let local = self.player.names.len();
         let (seats, spectators) = (self.lobby.max_players, self.lobby.max_spectators);
         let (handshakes, joins) = (
             self.handshake.max_handshakes,
@@ -206,18 +239,29 @@ impl SessionOptions {
             0,
             MAX_LOCAL_PLAYERS,
         )?;
-        check_range("max_players", seats, 1, MAX_PLAYERS)?;
-        check_range("max_spectators", spectators, 0, MAX_PLAYERS - seats)?;
+        check_seats(seats, spectators, self.lobby.start)?;
         check_reservations(self.access.reserved.len())?;
-        check_range("the length of credentials", credentials, 0, MAX_CREDENTIALS)?;
+        check_ticket(&self.player.credentials)?;
+        check_range(
+            "max_applications",
+            self.handshake.max_applications,
+            1,
+            1 << 12,
+        )?;
+        if let Some((_, size)) = self.player.party {
+            check_party(size, local)?;
+            if self.player.role == Role::Spectator {
+                return Err(Error::setting(
+                    "a party",
+                    "is of players, and cannot hold a spectator",
+                ));
+            }
+        }
         check_range("heirs", self.migration.heirs, 1, MAX_HEIRS)?;
         check_range("max_message", self.link.max_message, 0, MESSAGE_CEILING)?;
         check_range("max_queued", self.link.max_queued, 1 << 16, 1 << 30)?;
         check_range("the limit on handshakes", handshakes, 1, 1 << 20)?;
         check_range("the limit on joins per address", joins, 1, 1 << 20)?;
-        if let Some(Start::ReadyCheck { min_players, .. }) = self.lobby.start {
-            check_range("the ready check's min_players", min_players, 0, seats)?;
-        }
         for name in &mut self.player.names {
             *name = clean_name(name);
         }
@@ -240,7 +284,7 @@ impl SessionOptions {
         };
         let migrates = self.migration.is_on && local > 0;
         Ok(SessionConfig {
-            session,
+            session: lobby.session.unwrap_or(session),
             epoch: Epoch::default(),
             host_players: (1..).map(PlayerId::new).take(local).collect(),
             name,
@@ -268,6 +312,11 @@ impl AccessOptions {
     /// The password, unless there is none or it is empty.
     pub fn password(&self) -> Option<&str> {
         self.password.as_deref().filter(|it| !it.is_empty())
+    }
+
+    /// Whether the game has a say on each newcomer.
+    pub(crate) fn asks_game(&self) -> bool {
+        self.admission.is_some() || self.defers_admission
     }
 
     /// Whether the game lifts the password of a save.

@@ -2,6 +2,7 @@
 
 use super::endpoint::Endpoint;
 use crate::base::connection::{Address, ConnectionId, Fingerprint};
+use crate::base::time::Date;
 use crate::base::transport_error::TransportError;
 
 /// The sending side of a transport.
@@ -24,6 +25,9 @@ pub trait Port {
 
     /// Puts what is queued on the network.
     fn flush(&mut self);
+
+    /// The date, by which bans expire.
+    fn date(&self) -> Date;
 }
 
 enum PortCommand {

@@ -4,6 +4,7 @@
 //! there, lends it the links to read and write packets, and asks how far each guest has come.
 //! Replication is one implementation. Methods that a simple one can do without have defaults.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::event::Event;
@@ -13,14 +14,25 @@ use super::stats::Traffic;
 use crate::base::ids::{EntityId, GuestId, PlayerId, Team, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::base::time::Time;
+use crate::schema::protocol::Registry;
+use crate::world::Belongings;
 
 /// The two sides of one way to synchronise, and how a member goes from one to the other.
 pub trait Synchroniser {
     type Host: HostSync;
     type Guest: GuestSync;
 
-    /// Hosts the world of which `guest` is an heir, if it holds all of that.
-    fn take_over(guest: &mut Self::Guest, now: Time) -> Option<Self::Host>;
+    /// Says why a guest with this many players cannot play with the types of another build's session.
+    fn check_types(_registry: &Registry, _players: usize) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Hosts the world of which `guest` is an heir, if it holds all of that, with these types.
+    fn take_over(
+        guest: &mut Self::Guest,
+        registry: &Arc<Registry>,
+        now: Time,
+    ) -> Option<Self::Host>;
 
     /// Gives up a host's world, to join another's.
     fn step_down(host: &mut Self::Host, now: Time) -> Self::Guest;
@@ -141,6 +153,11 @@ pub trait HostSync {
         true
     }
 
+    /// A copy of what a player owns.
+    fn belongings(&self, _player: PlayerId) -> Belongings {
+        Belongings::default()
+    }
+
     fn traffic(&self, _guest: GuestId) -> Traffic {
         Traffic::default()
     }
@@ -153,6 +170,8 @@ pub enum GuestChange<'a> {
     WorldDropped,
     /// It starts with an empty world, and these local players.
     Restart(&'a [PlayerId]),
+    /// The same, with the types of a session that another build hosts.
+    Adopted(&'a Arc<Registry>, &'a [PlayerId]),
     /// The same seat has a new link. With `keeps_world`, that is to the same host or its heir.
     Relinked { keeps_world: bool },
     /// The host has stopped sending the world for a reload, and will say what is lacking.

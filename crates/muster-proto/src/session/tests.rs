@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::mem;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::endpoint::Endpoint;
@@ -18,11 +19,11 @@ use super::sync::{
 use crate::base::bits::{BitReader, BitWriter, Malformed};
 use crate::base::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
 use crate::base::ids::{GuestId, TickNumber};
-use crate::base::time::Time;
+use crate::base::time::{Date, Time};
 use crate::base::transport_error::TransportError;
-use crate::link::Arrival;
+use crate::link::{Arrival, Delivery};
 use crate::schema::Replicate;
-use crate::schema::protocol::Protocol;
+use crate::schema::protocol::{Protocol, Registry};
 
 /// Counts its ticks. The host sends the count in every packet, and any guest can take it over.
 #[derive(Default)]
@@ -38,7 +39,7 @@ impl Synchroniser for Counter {
     type Host = Self;
     type Guest = Self;
 
-    fn take_over(guest: &mut Self, _: Time) -> Option<Self> {
+    fn take_over(guest: &mut Self, _: &Arc<Registry>, _: Time) -> Option<Self> {
         Some(mem::take(guest))
     }
 
@@ -164,6 +165,10 @@ fn address(machine: usize) -> Address {
 }
 
 impl Port for MachinePort {
+    fn date(&self) -> Date {
+        Date::default()
+    }
+
     fn listen(&mut self) -> Result<Endpoint, TransportError> {
         Ok(Endpoint::new([address(self.0)], None))
     }
@@ -234,9 +239,8 @@ fn count(machine: &Machine) -> u64 {
 #[derive(Replicate, Clone, Debug, PartialEq)]
 struct Chat(u8);
 
-#[test]
-fn another_synchroniser_gets_seats_messages_and_a_change_of_host() {
-    let protocol = Protocol::new("counter").message::<Chat>();
+/// A host and two guests, after 50 frames.
+fn gather(protocol: &Protocol) -> [Machine; 3] {
     let network = Rc::default();
     let mut machines = [0, 1, 2].map(|index| {
         let mut options = SessionOptions::default();
@@ -255,6 +259,12 @@ fn another_synchroniser_gets_seats_messages_and_a_change_of_host() {
         guest.join(endpoint.clone(), port).unwrap();
     }
     run(&mut machines, 50);
+    machines
+}
+
+#[test]
+fn another_synchroniser_gets_seats_messages_and_a_change_of_host() {
+    let mut machines = gather(&Protocol::new("counter").message::<Chat>());
     assert_eq!(
         machines
             .each_ref()
@@ -274,4 +284,28 @@ fn another_synchroniser_gets_seats_messages_and_a_change_of_host() {
     run(survivors, 2);
     let received = survivors[0].0.next_message().unwrap();
     assert_eq!((received.from, received.message), (from, Chat(7)));
+}
+
+#[test]
+fn a_host_stops_a_message_that_an_altered_guest_sends_the_wrong_way() {
+    let game = || Protocol::new("counter");
+    let open = game().message::<Chat>();
+    let from_host = game().message_from_host::<Chat>(Delivery::Ordered);
+    let to_host = game().message_to_host::<Chat>(Delivery::Ordered);
+    for (protocol, to, readers) in [
+        (&open, To::Everyone, [true, true]),
+        (&from_host, To::Everyone, [false, false]),
+        (&from_host, To::Host, [false, false]),
+        (&to_host, To::Everyone, [false, false]),
+        (&to_host, To::Host, [true, false]),
+    ] {
+        let mut machines = gather(protocol);
+        let cheat = &mut machines[2].0;
+        cheat.cheat_with(open.compile().unwrap());
+        let from = cheat.players().first().copied();
+        cheat.send(from, to, &Chat(7)).unwrap();
+        run(&mut machines, 10);
+        let has_read = [0, 1].map(|index| machines[index].0.next_message::<Chat>().is_some());
+        assert_eq!(has_read, readers, "{to:?}");
+    }
 }

@@ -8,7 +8,7 @@ use std::any::type_name;
 
 use super::error::WorldError;
 use crate::schema::lanes::LaneSink;
-use crate::schema::protocol::{ComponentId, Registry};
+use crate::schema::protocol::{ComponentId, Registry, TypedId};
 use crate::schema::{Attrs, CodecError, ConversionError, Replicate, Source, Value};
 
 /// A value of the component `id` of `registry`.
@@ -30,8 +30,8 @@ pub(crate) trait ComponentData {
 
 /// The id of the component that has the Rust type `T`.
 #[inline]
-pub(super) fn id_of<T: Replicate>(registry: &Registry) -> Result<ComponentId, WorldError> {
-    registry.component_id::<T>().ok_or_else(|| {
+pub(super) fn id_of<T: Replicate>(registry: &Registry) -> Result<TypedId, WorldError> {
+    registry.typed_id::<T>().ok_or_else(|| {
         let (name, method) = (type_name::<T>(), "component");
         CodecError::Unregistered { name, method }.into()
     })

@@ -9,7 +9,7 @@ use super::{MAX_DEPTH, World};
 use crate::base::ids::{EntityId, PlayerId, TickNumber};
 use crate::schema::protocol::builtin::{Policy, Visibility};
 use crate::schema::protocol::effect::OnEntity;
-use crate::schema::protocol::{ComponentId, MAX_EFFECT_BYTES, MessageKind};
+use crate::schema::protocol::{Body, ComponentId, MAX_EFFECT_BYTES, MessageKind};
 use crate::schema::{CodecError, Replicate};
 
 /// One effect, in one tick.
@@ -75,14 +75,19 @@ impl World {
     pub fn raise<E: Replicate>(&mut self, entity: EntityId, effect: E) -> Result<(), WorldError> {
         let (name, method) = (type_name::<E>(), "effect");
         let kind = self.registry.message_kind::<OnEntity<E>>();
+        if kind.is_none() && self.registry.not_in_session::<OnEntity<E>>().is_some() {
+            // The host's version of the game has no such effect, so it never happens.
+            return Ok(());
+        }
         let kind = kind.ok_or(CodecError::Unregistered { name, method })?;
         if self.simulated_row(entity)?.is_none() {
             return Ok(());
         }
-        let bytes = (self
-            .registry
-            .encode_as(kind, &OnEntity { entity, effect })?)
-        .bytes;
+        let bytes = match (self.registry).encode(Body::Message(kind), &OnEntity { entity, effect })
+        {
+            Err(CodecError::NotInSession { .. }) => return Ok(()),
+            encoded => encoded?.bytes,
+        };
         if bytes.len() > MAX_EFFECT_BYTES {
             return Err(WorldError::EffectTooLarge(name, bytes.len()));
         }

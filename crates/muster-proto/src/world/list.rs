@@ -16,7 +16,9 @@ use crate::base::ids::EntityId;
 use crate::base::rope::{MAX_ROPE_BITS, Patch, Rope};
 use crate::schema::blob_reader::{BlobReader, blob_fields};
 use crate::schema::lanes::{LaneSink, LaneSource};
-use crate::schema::{Attrs, CodecError, CollectionProbe, MAX_MEMORY, PackedSink, Replicate, Type};
+use crate::schema::{
+    Attrs, Clamps, CodecError, CollectionProbe, MAX_MEMORY, PackedSink, Replicate, Type, Value,
+};
 
 /// No smaller blob is taken to unpack to [`MAX_MEMORY`]: that needs items of 256 bytes in a bit.
 const SURELY_SMALL_BITS: usize = MAX_MEMORY / 256;
@@ -143,14 +145,43 @@ impl World {
         range: impl FnOnce(usize) -> Range<usize>,
         items: impl IntoIterator<Item = I>,
     ) -> Result<(), WorldError> {
-        let (component, name) = (id_of::<T>(&self.registry)?, type_name::<T>());
-        let Some((row, &part)) = self.simulated_part::<T>(id, component)? else {
+        let (typed, name) = (id_of::<T>(&self.registry)?, type_name::<T>());
+        let Some((row, &part)) = self.simulated_part::<T>(id, typed.id)? else {
             return Ok(());
         };
-        let (ty, mut packed) = (&self.registry.component(component).ty, BitWriter::new());
-        let old = &row.blob_of(&part).ok_or(WorldError::NoList(name))?.bits;
+        let (registry, component) = (&*self.registry, self.registry.component(typed.id));
+        let converted = component.bridge.as_ref().map(|bridge| {
+            let (lanes, blob) = bridge.own_row(&row.lanes[part.at..], &row.blob(&part));
+            (&bridge.own, lanes, Rope::from(&blob))
+        });
+        let (ty, lanes, old) = match &converted {
+            Some((ty, lanes, blob)) => (*ty, &lanes[..], blob),
+            None => {
+                let blob = row.blob_of(&part).ok_or(WorldError::NoList(name))?;
+                (&component.ty, &row.lanes[part.at..][..T::LANES], &blob.bits)
+            }
+        };
+        let new = Self::spliced((ty, lanes, old), &registry.clamps, list, range, items)?;
+        if typed.is_bridged {
+            let value = Value::read(ty, &mut LaneSource::new(lanes, &[], &new.bytes()));
+            return self.set_own_value(id, typed.id, value, name);
+        }
+        if new != *old {
+            self.set_blob(id, &part, new);
+        }
+        Ok(())
+    }
+
+    /// The blob that a `T` with this description, these lanes and this blob has after the edit.
+    fn spliced<T: Replicate, L: Extend<I>, I>(
+        (ty, lanes, old): (&Type, &[i32], &Rope),
+        clamps: &Clamps,
+        list: impl FnOnce(&mut T) -> &mut L,
+        range: impl FnOnce(usize) -> Range<usize>,
+        items: impl IntoIterator<Item = I>,
+    ) -> Result<Rope, WorldError> {
+        let (name, mut packed) = (type_name::<T>(), BitWriter::new());
         let lists = outline(ty, old, &mut packed);
-        let lanes = &row.lanes[part.at..][..T::LANES];
         let mut value: T = LaneSource::new(lanes, &[], packed.as_bytes()).read();
         let list = list(&mut value);
         list.extend(items);
@@ -160,7 +191,7 @@ impl World {
         };
         packed.clear();
         let mut scratch = SmallVec::<[i32; 16]>::from_slice(lanes);
-        let blob = PackedSink::new(&mut packed, &self.registry.clamps).with_probe(&mut probe);
+        let blob = PackedSink::new(&mut packed, clamps).with_probe(&mut probe);
         let mut sink = LaneSink::new(&mut scratch, &mut [], blob);
         value.write(&Attrs::PLAIN, &mut sink);
         sink.finish()?;
@@ -206,10 +237,6 @@ impl World {
         {
             return Err(CodecError::TooLarge { field: name }.into());
         }
-        drop(lists);
-        if new != *old {
-            self.set_blob(id, &part, new);
-        }
-        Ok(())
+        Ok(new)
     }
 }

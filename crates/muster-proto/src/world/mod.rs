@@ -4,7 +4,9 @@
 
 mod allocator;
 pub(crate) mod archetype;
+mod belongings;
 pub(crate) mod blob;
+pub(crate) mod bridged;
 mod bundle;
 pub(crate) mod changes;
 pub(crate) mod component;
@@ -38,6 +40,7 @@ mod visibility;
 pub(crate) mod write;
 
 pub(crate) use allocator::EntityAllocator;
+pub use belongings::Belongings;
 pub use bundle::Bundle;
 pub use error::WorldError;
 pub use host::HostWorld;

@@ -105,8 +105,12 @@ impl World {
     /// If `I` is not the protocol's input type.
     #[track_caller]
     pub fn input<I: Replicate>(&self, player: PlayerId) -> I {
-        let lanes = self.input_lanes(self.registry.input_of::<I>(), player);
-        LaneSource::new(lanes, &[], &[]).read()
+        let input = self.registry.input_of::<I>();
+        let lanes = self.input_lanes(input, player);
+        match &input.bridge {
+            None => LaneSource::new(lanes, &[], &[]).read(),
+            Some(bridge) => LaneSource::new(&bridge.own_row(lanes, &[]).0, &[], &[]).read(),
+        }
     }
 
     #[inline]

@@ -97,7 +97,11 @@ impl RowBuilder {
         value: &T,
         now: TickNumber,
     ) -> Result<(), WorldError> {
-        self.add_by_id(registry, id_of::<T>(registry)?, value, now)
+        let typed = id_of::<T>(registry)?;
+        match typed.is_bridged {
+            false => self.add_by_id(registry, typed.id, value, now),
+            true => self.add_bridged(registry, typed.id, value, now),
+        }
     }
 
     /// Adds or replaces a component.
@@ -130,6 +134,14 @@ impl RowBuilder {
             Ok(index) => self.added[index] = part,
             Err(index) => self.added.insert(index, part),
         }
+    }
+
+    /// Empties the row, and gives its components.
+    pub(super) fn take_components(&mut self) -> Vec<(ComponentId, Vec<i32>, Option<Blob>)> {
+        let added = self.added.drain(..);
+        added
+            .map(|it| (it.component, self.lanes[it.lanes].to_vec(), it.blob))
+            .collect()
     }
 
     pub fn has(&self, component: ComponentId) -> bool {

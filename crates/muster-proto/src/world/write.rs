@@ -49,7 +49,11 @@ impl World {
     /// Gives an entity a component, or replaces the one that it has.
     #[inline]
     pub fn set<T: Replicate>(&mut self, id: EntityId, value: T) -> Result<(), WorldError> {
-        self.set_by_id(id, id_of::<T>(&self.registry)?, &value)
+        let typed = id_of::<T>(&self.registry)?;
+        match typed.is_bridged {
+            false => self.set_by_id(id, typed.id, &value),
+            true => self.set_bridged(id, typed.id, &value),
+        }
     }
 
     /// [`set`](Self::set), for a component that is named by its id.
@@ -132,19 +136,21 @@ impl World {
         id: EntityId,
         change: impl FnOnce(&mut T),
     ) -> Result<(), WorldError> {
-        let component = id_of::<T>(&self.registry)?;
-        let found = self.simulated_part::<T>(id, component)?;
-        let Some(mut value) = found.and_then(|(row, _)| self.archetypes.read::<T>(row, component))
-        else {
+        let (typed, registry) = (id_of::<T>(&self.registry)?, &self.registry);
+        let read = |(row, _)| match typed.is_bridged {
+            false => self.archetypes.read::<T>(row, typed.id),
+            true => registry.to_own(typed.id, self.archetypes.value(registry, row, typed.id)?),
+        };
+        let Some(mut value) = self.simulated_part::<T>(id, typed.id)?.and_then(read) else {
             return Ok(());
         };
         change(&mut value);
-        self.set_by_id(id, component, &value)
+        self.set(id, value)
     }
 
     /// Takes a component from an entity, if it has one.
     pub fn remove<T: Replicate>(&mut self, id: EntityId) -> Result<(), WorldError> {
-        self.remove_by_id(id, id_of::<T>(&self.registry)?)
+        self.remove_by_id(id, id_of::<T>(&self.registry)?.id)
     }
 
     /// [`remove`](Self::remove), for a component that is named by its id.

@@ -205,7 +205,7 @@ impl Fabric {
         let node = self.node(machine);
         node.process.number += 1;
         node.listening = false;
-        node.announcement = None;
+        node.announcements.clear();
         node.inbox.clear();
     }
 

@@ -116,7 +116,7 @@ pub(crate) struct Node {
     pub address: Address,
     moves: u32,
     pub fingerprint: Fingerprint,
-    pub announcement: Option<Announcement>,
+    pub announcements: std::collections::BTreeMap<muster::SessionId, Announcement>,
     /// Machines reach only those on the same island.
     pub island: u32,
     pub is_online: bool,
@@ -143,7 +143,7 @@ impl Node {
             address: Address::new(format!("{SCHEME}://{}", machine.0)),
             moves: 0,
             fingerprint: Fingerprint::default(),
-            announcement: None,
+            announcements: Default::default(),
             island: 0,
             is_online: true,
             asleep_since: None,
@@ -180,7 +180,7 @@ impl Node {
         let machine = self.process.machine.0;
         let new = Address::new(format!("{SCHEME}://{machine}-{}", self.moves));
         let old = std::mem::replace(&mut self.address, new);
-        let listed = self.announcement.iter_mut();
+        let listed = self.announcements.values_mut();
         for address in listed.flat_map(|announced| &mut announced.listing.addresses) {
             if *address == old {
                 *address = self.address.clone();

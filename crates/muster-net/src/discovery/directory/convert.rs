@@ -4,7 +4,11 @@ use muster_proto::__private::directory::{Listed, PropertyTest, Query};
 
 use crate::discovery::{Condition, Filter, Listing};
 use crate::transport::{Address, Fingerprint};
-use crate::{Epoch, SessionId};
+use crate::{Epoch, PartyTag, SessionId, Version};
+
+fn is_stated(version: &Version) -> bool {
+    *version != Version::default()
+}
 
 pub fn query(filter: &Filter) -> Query {
     let test = |(name, condition): &(String, Condition)| {
@@ -26,6 +30,8 @@ pub fn query(filter: &Filter) -> Query {
         state: filter.phase,
         without_password: filter.without_password,
         properties: filter.properties.iter().map(test).collect(),
+        version: filter.version.filter(is_stated),
+        party: filter.party.map(|it| it.0.into()),
     }
 }
 
@@ -50,6 +56,13 @@ pub fn listing(listed: Listed) -> Option<Listing> {
         properties: listed.properties,
         addresses: listed.addresses.into_iter().map(Address::from).collect(),
         fingerprint: listed.fingerprint.map(|hex| Fingerprint(hex.0)),
+        version: listed.version.unwrap_or_default(),
+        room: listed.room,
+        parties: listed
+            .parties
+            .into_iter()
+            .map(|it| PartyTag(it.into()))
+            .collect(),
         round_trip: None,
     })
 }
@@ -80,5 +93,13 @@ pub fn listed(listing: &Listing) -> Listed {
         properties: listing.properties.clone(),
         addresses: addresses.iter().map(|it| it.as_str().into()).collect(),
         fingerprint: listing.fingerprint.map(|it| Hex(it.0)),
+        version: Some(listing.version).filter(is_stated),
+        room: listing.room.clone(),
+        parties: (listing
+            .parties
+            .iter()
+            .take(PartyTag::MAX_LISTED)
+            .map(|it| it.0.into()))
+        .collect(),
     }
 }

@@ -29,6 +29,9 @@ pub struct Directory {
     server: Arc<Server>,
     client: DirectoryClient,
     publisher: Publisher,
+    /// The threads that its forks share, in the order in which they are next given out.
+    #[cfg(not(target_family = "wasm"))]
+    lanes: std::collections::VecDeque<http::HttpWorker>,
 }
 
 impl Directory {
@@ -41,6 +44,8 @@ impl Directory {
             server: Arc::new(server),
             client: DirectoryClient::default(),
             publisher: Publisher::default(),
+            #[cfg(not(target_family = "wasm"))]
+            lanes: Default::default(),
         };
         Ok(directory.max_listings(200))
     }
@@ -95,6 +100,22 @@ impl Discovery for Directory {
 
     fn announce(&mut self, listing: Option<&Listing>) {
         self.publisher.announce(listing);
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn fork(&mut self) -> Option<Box<dyn Discovery>> {
+        let reused = (self.lanes.len() == http::LANES).then(|| self.lanes.pop_front());
+        let lane = self
+            .lanes
+            .push_back_mut(reused.flatten().unwrap_or_default());
+        let mut client = DirectoryClient::default();
+        client.max_listings = self.client.max_listings;
+        Some(Box::new(Self {
+            server: self.server.clone(),
+            client,
+            publisher: self.publisher.fork(lane.share()),
+            lanes: Default::default(),
+        }))
     }
 
     fn update(&mut self, now: Time) -> Result<(), DiscoveryError> {

@@ -41,10 +41,22 @@ pub struct Publisher {
     /// Whether the request in flight is the second try, with the clock corrected.
     is_corrected: bool,
     worker: HttpWorker,
+    /// Whether it lists one of a server's rooms, which must not hold up the others as it closes.
+    is_fork: bool,
     outage: Outage,
 }
 
 impl Publisher {
+    #[cfg(not(target_family = "wasm"))]
+    pub fn fork(&self, worker: HttpWorker) -> Self {
+        Self {
+            unlisted: self.unlisted,
+            worker,
+            is_fork: true,
+            ..Self::default()
+        }
+    }
+
     pub fn set_keys(&mut self, signer: &ListingSigner, heirs: &[PlayerKey]) {
         let heirs = heirs.iter().take(MAX_HEIRS).map(|key| Hex(key.to_bytes()));
         let is_new = self.signer.as_ref().map(ListingSigner::key) != Some(signer.key());
@@ -83,7 +95,9 @@ impl Publisher {
         if let Some(code) = self.sent.take() {
             self.withdraw(server, code);
         }
-        self.worker.wait(WITHDRAW_TIMEOUT);
+        if !self.is_fork {
+            self.worker.wait(WITHDRAW_TIMEOUT);
+        }
     }
 
     fn handle_reply(&mut self, outcome: Outcome, now: Time) -> Result<(), Failure> {

@@ -4,6 +4,7 @@
 //! unicast. So a listed address is known to work, and a host sends nothing unless it is asked.
 
 mod announcer;
+mod board;
 pub(crate) mod packet;
 mod proof;
 mod searcher;
@@ -15,6 +16,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use announcer::Announcer;
+use board::Notice;
 use searcher::{QuerySocket, Searcher};
 
 use super::source::Outage;
@@ -36,7 +38,7 @@ pub struct Lan {
     /// Narrows `permitted` to the interface with this address.
     only: Option<IpAddr>,
     searcher: Option<Searcher>,
-    listing: Option<Listing>,
+    notice: Notice,
     announcers: Vec<Announcer>,
     next_scan: Time,
     next_read: Time,
@@ -53,15 +55,31 @@ impl Lan {
 
     /// Discovery on the interface that has this address; on all of them for `0.0.0.0` or `::`.
     pub fn on(ip: impl Into<IpAddr>) -> Self {
-        Self {
-            only: Some(ip.into()).filter(|ip| !ip.is_unspecified()),
-            ..Self::new()
-        }
+        let mut lan = Self::new();
+        lan.only = Some(ip.into()).filter(|ip| !ip.is_unspecified());
+        lan
     }
 
     /// Discovery that stays on this machine.
     pub fn loopback() -> Self {
         Self::on([127, 0, 0, 1])
+    }
+
+    /// Acts on what has changed among the games that it announces, and tells whether there are any.
+    fn read_board(&mut self) -> bool {
+        let mut board = self.notice.board();
+        for session in board.withdrawn.drain(..) {
+            self.announcers
+                .iter()
+                .for_each(|it| it.say_goodbye(session));
+        }
+        if std::mem::take(&mut board.has_new_addresses) {
+            self.next_scan = Time::ZERO;
+        }
+        if board.listings.is_empty() {
+            self.announcers.clear();
+        }
+        !board.listings.is_empty()
     }
 
     /// Opens and closes sockets to match the interfaces. It fails only if none of them works.
@@ -83,8 +101,10 @@ impl Lan {
                 QuerySocket::open,
             )
         });
-        let addresses = self.listing.as_ref().map_or(&[][..], |it| &it.addresses);
-        usable.retain(|interface| announcer::serves(interface, addresses));
+        let board = self.notice.board();
+        usable.retain(|interface| {
+            (board.listings.values()).any(|it| announcer::serves(interface, &it.addresses))
+        });
         let announcers = &mut self.announcers;
         sync_sockets(announcers, &usable, |it| &it.interface, Announcer::open).and(searching)
     }
@@ -126,20 +146,16 @@ impl Discovery for Lan {
     }
 
     fn announce(&mut self, listing: Option<&Listing>) {
-        if self.listing.as_ref() == listing {
-            return;
-        }
-        if self.listing.as_ref().map(|it| &it.addresses) != listing.map(|it| &it.addresses) {
-            self.next_scan = Time::ZERO;
-        }
-        self.listing = listing.cloned();
-        if listing.is_none() {
-            self.announcers.clear();
-        }
+        self.notice.announce(listing);
+        self.read_board();
+    }
+
+    fn fork(&mut self) -> Option<Box<dyn Discovery>> {
+        Some(Box::new(self.notice.beside()))
     }
 
     fn update(&mut self, now: Time) -> Result<(), DiscoveryError> {
-        if (self.searcher.is_none() && self.listing.is_none()) || now < self.next_read {
+        if now < self.next_read || !self.read_board() && self.searcher.is_none() {
             return Ok(());
         }
         self.next_read = now + READ_INTERVAL;
@@ -149,10 +165,8 @@ impl Discovery for Lan {
             let scanned = self.scan();
             outcome = self.outage.note(scanned);
         }
-        if let Some(listing) = &self.listing {
-            for announcer in &mut self.announcers {
-                announcer.answer(listing, now, &mut self.buffer);
-            }
+        for announcer in &mut self.announcers {
+            announcer.answer(&self.notice.board(), now, &mut self.buffer);
         }
         if let Some(searcher) = &mut self.searcher {
             searcher.update(now, &mut self.buffer);
@@ -170,6 +184,12 @@ impl Discovery for Lan {
 
     fn is_settled(&self) -> bool {
         self.searcher.as_ref().is_none_or(Searcher::is_settled)
+    }
+}
+
+impl Drop for Lan {
+    fn drop(&mut self) {
+        self.announce(None);
     }
 }
 

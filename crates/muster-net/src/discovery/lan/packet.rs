@@ -1,22 +1,23 @@
 //! The codec for discovery's datagrams. Numbers are big-endian, and sizes here are in bytes.
 //!
 //! ```text
-//! query   = "MSTR" 1 0 nonce:8 code_proof:16?
-//! answer  = "MSTR" 1 1 nonce:8 listing
-//! goodbye = "MSTR" 1 2 nonce:8 session:8
+//! query   = "MSTR" 2 0 nonce:8 code_proof:16?
+//! answer  = "MSTR" 2 1 nonce:8 listing
+//! goodbye = "MSTR" 2 2 nonce:8 session:8
 //! listing = session:8 protocol_hash:8 epoch:4 players:2 present:2 max_players:2 free_seats:2
 //!           state:1 flags:1 fingerprint:32? game name host count:1 address* count:1 property*
+//!           version:4 oldest:4 room count:1 party:8*
 //! property = text ( 0 integer:8 | 1 text )          text = len:1 UTF-8
 //! ```
 
 use crate::discovery::Listing;
 use crate::transport::{Address, Fingerprint};
-use crate::{Epoch, Phase, Properties, Property, SessionId};
+use crate::{Epoch, PartyTag, Phase, Properties, Property, RoomName, SessionId, Version};
 
 /// The start of every datagram: a mark, and the format's version.
-const MAGIC: [u8; 5] = *b"MSTR\x01";
+const MAGIC: [u8; 5] = *b"MSTR\x02";
 /// More than the longest listing takes.
-pub const MAX_PACKET: usize = 8192;
+pub const MAX_PACKET: usize = 8448;
 pub const MAX_ADDRESSES: usize = 8;
 const MAX_NAME_CHARS: usize = 64;
 
@@ -116,6 +117,15 @@ fn write_listing(listing: &Listing, out: &mut Vec<u8>) {
             None => write_text(&value.to_string(), out),
         }
     }
+    out.extend(
+        [listing.version.number, listing.version.oldest]
+            .into_iter()
+            .flat_map(u32::to_be_bytes),
+    );
+    write_text(listing.room.as_ref().map_or("", RoomName::as_str), out);
+    let parties = listing.parties.iter().take(PartyTag::MAX_LISTED);
+    out.push(parties.len() as u8);
+    out.extend(parties.flat_map(|it| it.0.to_be_bytes()));
 }
 
 /// Whether a character could steer a terminal, or reverse the text around it.
@@ -138,6 +148,10 @@ impl Reader<'_> {
         self.take().map(u16::from_be_bytes)
     }
 
+    fn word(&mut self) -> Option<u32> {
+        self.take().map(u32::from_be_bytes)
+    }
+
     fn long(&mut self) -> Option<u64> {
         self.take().map(u64::from_be_bytes)
     }
@@ -155,7 +169,7 @@ impl Reader<'_> {
     fn listing(&mut self) -> Option<Listing> {
         let (session, protocol_hash) = (SessionId(self.long()?), self.long()?);
         let mut listing = Listing::new("", protocol_hash, session);
-        listing.epoch = Epoch(u32::from_be_bytes(self.take()?));
+        listing.epoch = Epoch(self.word()?);
         (listing.players, listing.present) = (self.short()?, self.short()?);
         (listing.max_players, listing.free_seats) = (self.short()?, self.short()?);
         listing.phase = *STATES.get(usize::from(self.byte()?))?;
@@ -172,6 +186,14 @@ impl Reader<'_> {
         let addresses = (0..count).map(|_| self.text().map(Address::new));
         listing.addresses = addresses.collect::<Option<_>>()?;
         listing.properties = self.properties()?;
+        listing.version = Version::new(self.word()?, self.word()?);
+        listing.room = self.text()?.parse().ok();
+        let count = self
+            .byte()
+            .filter(|&it| usize::from(it) <= PartyTag::MAX_LISTED)?;
+        listing.parties = (0..count)
+            .map(|_| self.long().map(PartyTag))
+            .collect::<Option<_>>()?;
         Some(listing)
     }
 
@@ -205,6 +227,8 @@ mod tests {
         ) = (4, 3, 9, 5);
         (listing.phase, listing.quick, listing.epoch) = (Phase::Ended, true, Epoch(2));
         listing.fingerprint = Some(Fingerprint([9; 32]));
+        (listing.version, listing.room) = (Version::new(5, 3), "r".repeat(32).parse().ok());
+        listing.parties = vec![PartyTag(7); PartyTag::MAX_LISTED];
         listing.addresses = vec![Address::new("a".repeat(Address::MAX_LEN)); MAX_ADDRESSES];
         for index in 0..Properties::MAX_COUNT {
             let text = "t".repeat(Properties::MAX_TEXT);

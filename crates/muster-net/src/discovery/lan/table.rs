@@ -13,7 +13,7 @@ pub const LIFETIME: Duration = Duration::from_secs(3);
 const MAX_ANSWERS: usize = 1024;
 const MAX_FROM_ONE_MACHINE: usize = 64;
 
-/// The latest answer from one socket. A host with several interfaces answers from several.
+/// The latest answer about one game from one socket. A host with several interfaces answers from several.
 struct Answer {
     from: SocketAddr,
     heard: Time,
@@ -42,7 +42,10 @@ impl AnswerTable {
         if listing.addresses.is_empty() {
             return;
         }
-        let earlier = self.answers.iter().position(|answer| answer.from == from);
+        let earlier = self
+            .answers
+            .iter()
+            .position(|it| (it.from, it.listing.session) == (from, listing.session));
         let earlier = earlier.and_then(|index| self.answers.swap_remove(index).listing.round_trip);
         let neighbours = self.answers.iter().filter(|it| it.from.ip() == from.ip());
         if self.answers.len() >= MAX_ANSWERS || neighbours.count() >= MAX_FROM_ONE_MACHINE {

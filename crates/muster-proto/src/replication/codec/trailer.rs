@@ -79,7 +79,7 @@ impl EffectBatch<Vec<Occurrence>> {
         while bits.bit() {
             let (tick, kind) = (tick - bits.number(), bits.number_up_to(u16::MAX.into()));
             let (kind, bytes) = (MessageKind(kind as u16), bits.prefixed_bytes()?);
-            let info = registry.message(kind).filter(|it| (it.validate)(&bytes));
+            let info = registry.message(kind).filter(|it| it.is_valid(&bytes));
             info.ok_or(Malformed("an effect of no type"))?;
             effects.push(Occurrence {
                 tick,

@@ -10,6 +10,7 @@ use crate::base::ids::TickNumber;
 use crate::base::time::Time;
 use crate::link::Arrival;
 use crate::replication::codec::trailer::read_lone_tick;
+use crate::replication::effects::EffectNotices;
 use crate::replication::pending_despawns::entities_in;
 use crate::session::event::Event;
 use crate::session::links::{PayloadReader, SyncLink};
@@ -74,6 +75,12 @@ impl GuestSync for ReplicationGuest {
                     effects,
                     self.hosted_generation,
                 );
+            }
+            GuestChange::Adopted(registry, players) => {
+                let (despawns, generation) =
+                    (mem::take(&mut self.despawns), self.hosted_generation);
+                let new = Self::new(registry.clone(), self.config, players, now);
+                *self = new.after(despawns, EffectNotices::default(), generation);
             }
             // Entities that are still there keep their ids, and only their differences are reported.
             GuestChange::Relinked { keeps_world } => {

@@ -6,6 +6,7 @@ use crate::base::ids::{EntityId, Generation, PlayerId, TickNumber};
 use crate::replication::hierarchy::is_rooted;
 use crate::schema::protocol::{ComponentId, Registry};
 use crate::world::archetype::MAX_GUEST_ARCHETYPES;
+use crate::world::bridged::Conversion;
 use crate::world::{EntityAllocator, HostWorld, MAX_DEPTH, Mode, VALUES, World};
 
 /// A world that holds only the entity for one-per-world values, with `first_tick` open.
@@ -24,15 +25,17 @@ pub(super) fn empty(
     HostWorld(world)
 }
 
-/// The world that `replica` held at `tick`, with the same ids. No entity that the old host spawned
-/// had a generation far above `highest`.
+/// The world that `replica` held at `tick`, with the same ids and the types of `registry`. No entity
+/// that the old host spawned had a generation far above `highest`.
 pub(super) fn from_replica(
     replica: &World,
+    registry: &Arc<Registry>,
     tick: TickNumber,
     highest: Generation,
     max_entities: usize,
 ) -> HostWorld {
-    let mut world = empty(replica.registry.clone(), max_entities, tick).0;
+    let mut world = empty(registry.clone(), max_entities, tick).0;
+    let conversion = Conversion::between(&replica.registry, registry);
     let is_entity = |id: EntityId| id.slot != VALUES.slot;
     for (id, _) in replica.store.living().filter(|it| is_entity(it.0)) {
         world.store.create(id);
@@ -41,6 +44,9 @@ pub(super) fn from_replica(
     for (id, row) in (replica.store.living()).filter(|it| is_entity(it.0) || it.0 == VALUES) {
         let builder = &mut world.builder;
         builder.load(&replica.archetypes, &replica.registry, row, tick);
+        if let Some(conversion) = &conversion {
+            conversion.apply(builder, tick);
+        }
         builder.restamp_blobs(tick);
         // The replica came from outside, and a host's code trusts its hierarchy.
         if id == VALUES {
@@ -109,7 +115,7 @@ mod tests {
             let (archetype, blobs) = world.finish_row().unwrap();
             world.store_row(id, archetype, blobs);
         }
-        let world = from_replica(&replica, tick, Generation(0), 16);
+        let world = from_replica(&replica, &replica.registry, tick, Generation(0), 16);
         let parents = world
             .store
             .living()

@@ -5,13 +5,13 @@ use super::guest::RemoteGuest;
 use super::heir::HeirStream;
 use super::inherit::{finish_departures, unknown_owners};
 use super::state::ReplicationState;
-use crate::base::ids::{EntityId, GuestId, TickNumber};
+use crate::base::ids::{EntityId, GuestId, PlayerId, TickNumber};
 use crate::base::time::Time;
 use crate::session::event::Event;
 use crate::session::links::{FlushTotals, Inbound, SyncLink};
 use crate::session::stats::Traffic;
 use crate::session::sync::{HostChange, HostSync, ReplicaState, ViewState};
-use crate::world::Participant;
+use crate::world::{Belongings, Participant};
 
 impl HostSync for ReplicationHost {
     fn notify(&mut self, change: HostChange<'_>) {
@@ -175,6 +175,10 @@ impl HostSync for ReplicationHost {
         };
         self.world.store.live(entity).is_none()
             || self.guests.active_view(guest).is_some_and(has_arrived)
+    }
+
+    fn belongings(&self, player: PlayerId) -> Belongings {
+        Belongings::of(&self.world, player)
     }
 
     fn traffic(&self, guest: GuestId) -> Traffic {

@@ -31,6 +31,7 @@ use crate::input::{InputRelay, Screen};
 use crate::schema::Replicate;
 use crate::schema::protocol::{Registry, builtin};
 use crate::session::links::SyncLink;
+use crate::session::sync::{GuestChange, GuestSync};
 use crate::world::changes::Change;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::history::MAX_TICK;
@@ -84,11 +85,20 @@ impl ReplicationHost {
 
     /// Takes over from a lost host, if `heir` holds its whole world. Announce every player next,
     /// and then [`PlayersComplete`](crate::session::sync::HostChange::PlayersComplete).
-    pub(super) fn inherit(heir: &mut ReplicationGuest, now: Time) -> Option<Self> {
+    pub(super) fn inherit(
+        heir: &mut ReplicationGuest,
+        registry: &Arc<Registry>,
+        now: Time,
+    ) -> Option<Self> {
         let config = heir.config();
         let (replica, tick, highest) = heir.whole_world()?;
-        let world = inherit::from_replica(replica, tick, highest, config.max_entities);
+        let world = inherit::from_replica(replica, registry, tick, highest, config.max_entities);
         let mut host = Self::with_world(world, config, now);
+        if !Arc::ptr_eq(registry, &replica.registry) {
+            // What the game has yet to read names components by their old numbers.
+            heir.notify(GuestChange::WorldDropped, now);
+            heir.notify(GuestChange::Adopted(registry, &[]), now);
+        }
         let (log, known, despawns) = heir.give_up_view();
         host.local_view.continue_from(log, known, despawns);
         host.effects = mem::take(heir.effect_notices());
@@ -103,7 +113,13 @@ impl ReplicationHost {
         now: Time,
     ) -> Self {
         // `PlayersComplete` takes a tick, so the rules go on with the one after the saved one.
-        let mut world = inherit::from_replica(saved, saved.now - 1, highest, config.max_entities);
+        let mut world = inherit::from_replica(
+            saved,
+            &saved.registry,
+            saved.now - 1,
+            highest,
+            config.max_entities,
+        );
         // Games are often saved from a pause menu, which is not open when they are loaded.
         let resumed = world.end_pause(saved.now + 1);
         debug_assert!(resumed.is_ok(), "a paused world has its pace already");

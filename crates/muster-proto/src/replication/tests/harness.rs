@@ -214,7 +214,7 @@ impl Game {
     pub fn take_over(&mut self, guest: usize) {
         let heir = &mut self.guests.remove(guest).replication;
         (self.host, self.links) = (
-            ReplicationHost::inherit(heir, self.now).unwrap(),
+            ReplicationHost::inherit(heir, &heir.world().registry.clone(), self.now).unwrap(),
             Links::default(),
         );
     }

@@ -121,6 +121,7 @@ fn damaged_state_never_panics_a_guest() {
         }
         crate::replication::host::ReplicationHost::inherit(
             &mut game.guests[0].replication,
+            &game.host.world().registry,
             game.now,
         );
     }

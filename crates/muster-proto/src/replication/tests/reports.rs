@@ -160,7 +160,8 @@ fn two_heirs_of_one_world_give_new_entities_different_ids() {
     game.run(30);
     let [first, second] = [0, 1].map(|heir| {
         let replication = &mut game.guests[heir].replication;
-        let mut host = ReplicationHost::inherit(replication, game.now).unwrap();
+        let mut host =
+            ReplicationHost::inherit(replication, &game.host.world().registry, game.now).unwrap();
         host.world_mut().spawn(Health(1)).unwrap()
     });
     assert_ne!(first, second);

@@ -159,19 +159,20 @@ fn order_does_not_matter_and_a_differing_type_is_named() {
     #[derive(Replicate)]
     #[net(name = "Health")]
     struct Wider(u16);
-    let manifest = |protocol: Protocol| protocol.compile().unwrap().manifest();
+    let manifest = |protocol: Protocol| protocol.compile().unwrap();
     let ours = manifest(
         Protocol::new("game")
             .component::<Health>()
             .component::<Body>(),
     );
     assert_eq!(
-        ours,
+        ours.manifest(),
         manifest(
             Protocol::new("game")
                 .component::<Body>()
                 .component::<Health>()
         )
+        .manifest()
     );
     let theirs = manifest(
         Protocol::new("game")
@@ -179,7 +180,8 @@ fn order_does_not_matter_and_a_differing_type_is_named() {
             .component::<Wider>(),
     );
     assert_eq!(
-        ours.difference(&theirs).unwrap(),
+        ours.adopt(crate::schema::protocol::Manifest::read(theirs.manifest()).unwrap())
+            .unwrap_err(),
         "component `Health` differs"
     );
     let both = Protocol::new("game")

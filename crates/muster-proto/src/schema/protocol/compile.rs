@@ -1,8 +1,12 @@
 //! Checks a [`Protocol`], and builds its [`Registry`].
 
+use std::sync::Arc;
+
 use super::error::{MAX_COMPONENT_TYPES, MAX_INPUT_LANES, MAX_LANE_BYTES, MAX_TICK_RATE};
 use super::plan::{FieldId, Planner};
-use super::registry::{Component, ComponentId, InputType, MessageInfo, MessageKind, Registry};
+use super::registry::{
+    Component, ComponentId, InputType, MessageInfo, MessageKind, Registry, TypedId,
+};
 use super::sharing::{Audience, AudienceMask, Prediction, Sharing};
 use super::{Described, Interest, Protocol, ProtocolError, builtin};
 use crate::schema::blend::BlendPlan;
@@ -22,11 +26,11 @@ fn refuse_recursion(ty: &Type) -> Result {
 }
 
 /// Sorts registrations by the name of their type, and drops repeats that have the `same` settings.
-fn sorted<T>(
+fn sorted<T: Clone>(
     declared: &[T],
     described: fn(&T) -> &Described,
     same: fn(&T, &T) -> bool,
-) -> Result<Vec<&T>> {
+) -> Result<Vec<T>> {
     let mut items = Vec::new();
     for item in declared {
         refuse_recursion(&described(item).ty)?;
@@ -39,13 +43,14 @@ fn sorted<T>(
             Err(ProtocolError::RegisteredTwice(name.clone()))
         }
         Some(pair) => Err(ProtocolError::NameTaken(pair[0].0.clone())),
-        None => Ok(items.into_iter().map(|(_, item)| item).collect()),
+        None => Ok(items.into_iter().map(|(_, item)| item.clone()).collect()),
     }
 }
 
 fn check_input((described, neutral): &(Described, Vec<i32>)) -> Result<InputType> {
     let input = InputType {
         id: described.id,
+        bridge: described.bridge.clone(),
         info: TypeInfo::new(described.ty.clone()),
         neutral: neutral.clone(),
         is_shared: false,
@@ -80,10 +85,6 @@ fn share_input(input: Option<&mut InputType>, protocol: &Protocol) -> Result {
     };
     input.is_shared = true;
     for (name, half_life) in &protocol.input_decays {
-        let is_named = |field: &Field| {
-            let rest = field.path.strip_prefix(name.as_str());
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
         let can_decay = |field: &Field| {
             use FieldKind::{Float, Integer, Scaled};
             matches!(field.kind, Integer | Float | Scaled(_))
@@ -91,7 +92,7 @@ fn share_input(input: Option<&mut InputType>, protocol: &Protocol) -> Result {
                 && !field.tagged
         };
         let fields = input.info.layout.fields.iter().enumerate();
-        let named: Vec<_> = fields.filter(|it| is_named(it.1)).collect();
+        let named: Vec<_> = fields.filter(|it| it.1.is_within(name)).collect();
         let path = format!("{}.{name}", input.info.name);
         if named.is_empty() {
             return unsuitable(
@@ -111,6 +112,28 @@ fn share_input(input: Option<&mut InputType>, protocol: &Protocol) -> Result {
 
 impl Registry {
     pub(super) fn new(protocol: &Protocol) -> Result<Self> {
+        if protocol.versions().oldest > protocol.version {
+            return unsuitable(
+                "accepts".into(),
+                "must start at `Protocol::version` or below it",
+            );
+        }
+        let build = Arc::new(Protocol {
+            components: sorted(&protocol.components, |it| &it.0, |a, b| a.1 == b.1)?,
+            inputs: sorted(&protocol.inputs, |input| &input.0, |_, _| true)?,
+            messages: sorted(
+                &protocol.messages,
+                |it| &it.message,
+                |a, b| (a.delivery, a.direction, &a.reply) == (b.delivery, b.direction, &b.reply),
+            )?,
+            ..protocol.clone()
+        });
+        Self::assemble(build.clone(), build)
+    }
+
+    /// Numbers a session's `types` in the order that they have, for a member with this `build`.
+    pub(super) fn assemble(types: Arc<Protocol>, build: Arc<Protocol>) -> Result<Self> {
+        let protocol = &*types;
         let tick_rate = protocol.tick_rate;
         let send_rate = protocol.send_rate.unwrap_or(tick_rate);
         if !(1..=MAX_TICK_RATE).contains(&tick_rate) {
@@ -120,21 +143,19 @@ impl Registry {
             return Err(ProtocolError::SendRate(send_rate));
         }
         let mut this = Self {
-            name: protocol.name.clone(),
             tick_rate,
             send_interval: ((tick_rate + send_rate / 2) / send_rate).into(),
             has_effects: protocol.has_effects,
             replay_distance: protocol.replay_distance,
-            ..Self::default()
+            ..Self::empty(types.clone(), build)
         };
-        let components = sorted(&protocol.components, |it| &it.0, |a, b| a.1 == b.1)?;
-        for (described, sharing) in builtin::all().iter().chain(components) {
+        for (described, sharing) in builtin::all().iter().chain(&protocol.components) {
             if let Some(problem) = sharing.prediction.problem(protocol.interest.is_some()) {
                 return unsuitable(described.ty.name(), problem);
             }
             this.add_component(described, *sharing)?;
         }
-        this.input = match sorted(&protocol.inputs, |input| &input.0, |_, _| true)?[..] {
+        this.input = match &protocol.inputs[..] {
             [] => None,
             [input] => Some(check_input(input)?),
             [_, (second, _), ..] => {
@@ -148,7 +169,8 @@ impl Registry {
             let component = this.check_interest(interest)?;
             let has_far = interest.radii().is_some_and(|it| it.full_rate < it.leave);
             this.halves_far = has_far && this.component(component).smooth.curves.is_empty();
-            this.interest = Some((component, interest.clone()));
+            let bridge = this.component(component).bridge.clone();
+            this.interest = Some((component, interest.clone().through(bridge)));
         }
         let problem = match protocol.replay_distance {
             Some(distance) if distance.is_nan() || distance < 0.0 => {
@@ -160,7 +182,11 @@ impl Registry {
         unsuitable("replay_within".into(), problem)
     }
 
-    fn add_component(&mut self, Described { id, ty }: &Described, sharing: Sharing) -> Result {
+    fn add_component(
+        &mut self,
+        Described { id, ty, bridge }: &Described,
+        sharing: Sharing,
+    ) -> Result {
         let (count, max_rate) = (self.components.len(), sharing.max_rate);
         if count >= builtin::COUNT + MAX_COMPONENT_TYPES {
             return Err(ProtocolError::TooManyComponents(count + 1 - builtin::COUNT));
@@ -195,6 +221,7 @@ impl Registry {
         }
         self.components.push(Component {
             sharing,
+            bridge: bridge.clone(),
             audience: planner.audience,
             interval,
             is_sampled,
@@ -205,17 +232,16 @@ impl Registry {
             first_field: planner.first_field,
             info,
         });
-        let entry = id.map(|id| (id, ComponentId(count as u16)));
-        self.component_ids.extend(entry);
+        let typed = TypedId {
+            id: ComponentId(count as u16),
+            is_bridged: bridge.is_some(),
+        };
+        self.component_ids.extend(id.map(|id| (id, typed)));
         Ok(())
     }
 
     fn add_messages(&mut self, protocol: &Protocol) -> Result {
-        let messages = sorted(
-            &protocol.messages,
-            |it| &it.message,
-            |a, b| (a.delivery, &a.reply) == (b.delivery, &b.reply),
-        )?;
+        let messages = &protocol.messages;
         let too_many = |_| ProtocolError::TooManyMessages(messages.len());
         for (index, declared) in messages.iter().enumerate() {
             let kind = MessageKind(u16::try_from(index).map_err(too_many)?);
@@ -226,10 +252,12 @@ impl Registry {
                 name: message.ty.name(),
                 ty: message.ty.clone(),
                 delivery: declared.delivery,
-                reply: reply.and_then(|reply| reply.id),
-                reply_ty: reply.map(|reply| reply.ty.clone()),
+                direction: declared.direction,
+                is_request: reply.is_some(),
+                is_known: message.id.is_some(),
+                bridge: message.bridge.clone(),
+                reply_bridge: reply.and_then(|reply| reply.bridge.clone()),
                 validate: declared.validate,
-                validate_reply: declared.validate_reply,
             });
         }
         Ok(())
@@ -238,7 +266,7 @@ impl Registry {
     /// Returns the component that gives entities their position.
     fn check_interest(&self, interest: &Interest) -> Result<ComponentId> {
         let (id, name) = interest.component;
-        let Some(&id) = self.component_ids.get(&id) else {
+        let Some(&TypedId { id, .. }) = self.component_ids.get(&id) else {
             let problem = "gives entities their place, so register it with `Protocol::component`";
             return unsuitable(name.to_owned(), problem);
         };

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::schema::Replicate;
+use crate::schema::bridge::Bridge;
 use crate::schema::lanes::LaneSource;
 
 type Locate = dyn Fn(&[i32], &[u8]) -> [f32; 3] + Send + Sync;
@@ -48,6 +49,18 @@ impl Interest {
     /// [`radius`](Self::radius). Entities with a `tolerance` are exempt.
     pub fn full_rate_within(mut self, distance: f32) -> Self {
         self.full_rate = Some(distance);
+        self
+    }
+
+    /// The same, in a session whose version of the component may need a `bridge`.
+    pub(super) fn through(mut self, bridge: Option<Arc<Bridge>>) -> Self {
+        if let Some(bridge) = bridge {
+            let locate = self.locate;
+            self.locate = Arc::new(move |lanes, blob| {
+                let (lanes, blob) = bridge.own_row(lanes, blob);
+                locate(&lanes, blob.as_bytes())
+            });
+        }
         self
     }
 

@@ -1,10 +1,12 @@
 //! A game's protocol: the types that it shares and its rates. [`Protocol`] is the author's list,
 //! and [`Registry`] is that list checked, sorted and ready for use.
 
+mod adopt;
 pub(crate) mod builtin;
 mod compile;
 pub(crate) mod effect;
 mod error;
+mod hash;
 mod interest;
 mod manifest;
 pub(crate) mod plan;
@@ -15,23 +17,27 @@ mod sharing;
 mod tests;
 
 use std::any::TypeId;
+use std::ops::RangeFrom;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use error::{
     MAX_COMPONENT_TYPES, MAX_EFFECT_BYTES, MAX_LANE_BYTES, MAX_TICK_RATE, ProtocolError,
 };
+pub(crate) use hash::{GameHash, ManifestHash};
 pub use interest::Interest;
 pub(crate) use interest::Radii;
-pub use manifest::Manifest;
-pub(crate) use registry::{Component, InputType};
-pub use registry::{ComponentId, EncodedMessage, MessageKind, Registry};
+pub(crate) use manifest::Manifest;
+pub(crate) use registry::{Body, Component, Direction, InputType};
+pub use registry::{ComponentId, EncodedMessage, MessageKind, Registry, TypedId};
 pub(crate) use sharing::AudienceMask;
 pub use sharing::{Audience, Prediction, Sharing};
 
+use super::bridge::Bridge;
 use super::lanes::LaneSink;
 use super::{Attrs, Clamps, Net, PackedSink, Plain, Replicate, Type, describe, from_bytes};
 use crate::base::bits::BitWriter;
+use crate::base::version::Version;
 use crate::link::Delivery;
 use effect::OnEntity;
 use request::Request;
@@ -39,16 +45,26 @@ use request::Request;
 /// A type as it is registered.
 #[derive(Clone, Debug, PartialEq)]
 struct Described {
-    /// `None` for a type that is defined at run time, and so has no Rust type.
+    /// `None` for a type that has no Rust type: one defined at run time, or another build's.
     id: Option<TypeId>,
     ty: Type,
+    /// Given if the Rust type is another version of `ty`.
+    bridge: Option<Arc<Bridge>>,
 }
 
 impl Described {
+    fn untyped(ty: Type) -> Self {
+        Self {
+            id: None,
+            ty,
+            bridge: None,
+        }
+    }
+
     fn of<T: Net<Plain>>() -> Self {
         Self {
             id: Some(TypeId::of::<T>()),
-            ty: describe::<T>(),
+            ..Self::untyped(describe::<T>())
         }
     }
 }
@@ -58,16 +74,20 @@ struct DeclaredMessage {
     message: Described,
     reply: Option<Described>,
     delivery: Delivery,
-    validate: fn(&[u8]) -> bool,
-    validate_reply: fn(&[u8]) -> bool,
+    direction: Direction,
+    /// The Rust type's own check of untrusted bytes.
+    validate: Option<fn(&[u8]) -> bool>,
 }
 
 fn is_valid<T: Net<Plain>>(bytes: &[u8]) -> bool {
     from_bytes::<T>(bytes).is_ok()
 }
 
-/// The types that a game shares, and how often it ticks. Every member of a session must have the
-/// same one; the order of registration does not matter.
+/// The types that a game shares, and how often it ticks. The order of registration does not matter.
+///
+/// Members of a session may differ in what only the host uses: [`send_rate`](Self::send_rate), a
+/// `max_rate`, and components for [`Audience::Host`]. Any other difference needs a
+/// [`version`](Self::version).
 ///
 /// ```standalone_crate
 /// # extern crate muster_proto as muster;
@@ -96,6 +116,8 @@ fn is_valid<T: Net<Plain>>(bytes: &[u8]) -> bool {
 #[must_use]
 pub struct Protocol {
     name: String,
+    version: u32,
+    oldest_accepted: Option<u32>,
     tick_rate: u32,
     send_rate: Option<u32>,
     components: Vec<(Described, Sharing)>,
@@ -115,6 +137,8 @@ impl Protocol {
     pub fn new(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),
+            version: 0,
+            oldest_accepted: None,
             tick_rate: 30,
             send_rate: None,
             components: Vec::new(),
@@ -126,6 +150,22 @@ impl Protocol {
             has_effects: false,
             replay_distance: None,
         }
+    }
+
+    /// Numbers this build, from 1. Raise it with each release that changes the types.
+    pub fn version(mut self, version: u32) -> Self {
+        self.version = version;
+        self
+    }
+
+    /// Plays with older builds from this version on, as in `accepts(5..)`. By default it plays
+    /// with none.
+    ///
+    /// Versions may differ by whole components, messages, fields and variants. What a build lacks
+    /// is hidden from it, and what the host lacks reads as its default.
+    pub fn accepts(mut self, versions: RangeFrom<u32>) -> Self {
+        self.oldest_accepted = Some(versions.start);
+        self
     }
 
     /// How many times a second the rules run, from 1 to 240.
@@ -190,7 +230,7 @@ impl Protocol {
     /// Adds an effect, such as a sound or a spark, for the rules to [`raise`](crate::World::raise).
     pub fn effect<E: Replicate>(mut self) -> Self {
         self.has_effects = true;
-        self.message::<OnEntity<E>>()
+        self.message_from_host::<OnEntity<E>>(Delivery::Ordered)
     }
 
     /// Promises that entities affect each other only within `distance`, or through having one
@@ -207,13 +247,27 @@ impl Protocol {
     }
 
     /// Adds a message that arrives as `delivery` says.
-    pub fn message_with<M: Replicate>(mut self, delivery: Delivery) -> Self {
+    pub fn message_with<M: Replicate>(self, delivery: Delivery) -> Self {
+        self.add_message::<M>(delivery, Direction::Any)
+    }
+
+    /// Adds a message that only the host can send, so that a guest may believe it.
+    pub fn message_from_host<M: Replicate>(self, delivery: Delivery) -> Self {
+        self.add_message::<M>(delivery, Direction::FromHost)
+    }
+
+    /// Adds a message that can be sent only [`To::Host`](crate::To::Host), so that no guest reads it.
+    pub fn message_to_host<M: Replicate>(self, delivery: Delivery) -> Self {
+        self.add_message::<M>(delivery, Direction::ToHost)
+    }
+
+    fn add_message<M: Replicate>(mut self, delivery: Delivery, direction: Direction) -> Self {
         self.messages.push(DeclaredMessage {
             message: Described::of::<M>(),
             reply: None,
             delivery,
-            validate: is_valid::<M>,
-            validate_reply: |_| false,
+            direction,
+            validate: Some(is_valid::<M>),
         });
         self
     }
@@ -224,8 +278,8 @@ impl Protocol {
             message: Described::of::<Q>(),
             reply: Some(Described::of::<Q::Reply>()),
             delivery: Delivery::Ordered,
-            validate: is_valid::<Q>,
-            validate_reply: is_valid::<Q::Reply>,
+            direction: Direction::ToHost,
+            validate: Some(is_valid::<Q>),
         });
         self
     }
@@ -242,9 +296,15 @@ impl Protocol {
     }
 
     /// The number that listings show as their `protocol_hash`. Builds can play together only if
-    /// theirs are equal. It fails for a protocol that a session would refuse.
+    /// theirs are equal, and their [`versions`](Self::versions) agree. It fails for a protocol
+    /// that a session would refuse.
     pub fn hash(&self) -> Result<u64, ProtocolError> {
         Ok(Registry::new(self)?.hash())
+    }
+
+    /// This build's version, and the oldest that it accepts.
+    pub fn versions(&self) -> Version {
+        Version::new(self.version, self.oldest_accepted.unwrap_or(self.version))
     }
 
     /// Checks the protocol and prepares it for a session.

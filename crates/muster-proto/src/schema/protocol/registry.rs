@@ -2,23 +2,39 @@
 
 use std::any::{TypeId, type_name};
 use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::Protocol;
+use super::hash::ManifestHash;
 use super::interest::Interest;
 use super::plan::{FieldId, Plan};
 use super::sharing::{AudienceMask, Sharing};
 use crate::base::bits::BitWriter;
 use crate::base::ids::EntityId;
+use crate::base::version::Version;
 use crate::link::Delivery;
 use crate::schema::blend::BlendPlan;
+use crate::schema::bridge::Bridge;
 use crate::schema::layout::{Field, TypeInfo};
-use crate::schema::{Attrs, Clamps, CodecError, InputRole, Net, PackedSink, Plain, Type};
+use crate::schema::{
+    Attrs, Clamps, CodecError, InputRole, Net, PackedSink, Plain, Replicate, Type, Value,
+    from_bytes,
+};
 
-/// A component type's number: Muster's own first, then the author's, sorted by name.
+/// A component type's number: Muster's own first, then the host's, sorted by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ComponentId(pub u16);
+
+/// The component that a Rust type stands for.
+#[derive(Clone, Copy, Debug)]
+pub struct TypedId {
+    pub(crate) id: ComponentId,
+    /// Whether the session has another version of the type, so that values must be converted.
+    pub(crate) is_bridged: bool,
+}
 
 /// A message type's number, by sorted name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,6 +45,7 @@ pub struct MessageKind(pub u16);
 pub(crate) struct Component {
     pub info: TypeInfo,
     pub sharing: Sharing,
+    pub bridge: Option<Arc<Bridge>>,
     pub audience: AudienceMask,
     /// The fewest ticks between two published values.
     pub interval: u64,
@@ -71,6 +88,7 @@ impl Component {
 #[derive(Debug)]
 pub(crate) struct InputType {
     pub id: Option<TypeId>,
+    pub bridge: Option<Arc<Bridge>>,
     pub info: TypeInfo,
     /// The lanes of its default, which is the input of a player who gives none.
     pub neutral: Vec<i32>,
@@ -90,23 +108,44 @@ impl InputType {
     }
 }
 
+/// Who may send a message type to whom.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Any,
+    FromHost,
+    ToHost,
+}
+
 /// What is known about one message type.
 #[derive(Debug)]
-pub struct MessageInfo {
-    /// Its name.
+pub(crate) struct MessageInfo {
     pub name: String,
-    /// Its description.
     pub ty: Type,
-    /// How it arrives.
     pub delivery: Delivery,
-    /// The type of its reply, if it is a request.
-    pub reply: Option<TypeId>,
-    /// The description of its reply, if it is a request.
-    pub reply_ty: Option<Type>,
-    /// Whether bytes are one such message.
-    pub validate: fn(&[u8]) -> bool,
-    /// Whether bytes are one reply to it.
-    pub validate_reply: fn(&[u8]) -> bool,
+    pub direction: Direction,
+    pub is_request: bool,
+    /// Whether this build has a Rust type for it.
+    pub is_known: bool,
+    pub(super) bridge: Option<Arc<Bridge>>,
+    pub(super) reply_bridge: Option<Arc<Bridge>>,
+    pub(super) validate: Option<fn(&[u8]) -> bool>,
+}
+
+impl MessageInfo {
+    /// Whether untrusted bytes are one such message.
+    pub fn is_valid(&self, bytes: &[u8]) -> bool {
+        match self.validate {
+            Some(validate) => validate(bytes),
+            None => Value::from_packed(&self.ty, bytes).is_some(),
+        }
+    }
+}
+
+/// Which of a message type's two bodies is meant.
+#[derive(Clone, Copy)]
+pub(crate) enum Body {
+    Message(MessageKind),
+    Reply(MessageKind),
 }
 
 /// A message, ready to send.
@@ -121,13 +160,20 @@ pub struct EncodedMessage {
 }
 
 /// A protocol, ready for use.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Registry {
-    pub(super) name: String,
+    /// This build's own protocol, sorted.
+    pub(super) build: Arc<Protocol>,
+    /// The session's, which all of the rest describes. On a guest it may be another build's.
+    pub(super) types: Arc<Protocol>,
+    /// Whether this build can read all that a host must.
+    pub(crate) can_host: bool,
+    pub(super) manifest: OnceLock<Vec<u8>>,
+    pub(super) manifest_hash: OnceLock<ManifestHash>,
     pub(super) tick_rate: u32,
     pub(super) send_interval: u64,
     pub(crate) components: Vec<Component>,
-    pub(super) component_ids: FxHashMap<TypeId, ComponentId>,
+    pub(super) component_ids: FxHashMap<TypeId, TypedId>,
     pub(crate) input: Option<InputType>,
     pub(crate) messages: Vec<MessageInfo>,
     pub(super) message_kinds: FxHashMap<TypeId, MessageKind>,
@@ -142,9 +188,37 @@ pub struct Registry {
 }
 
 impl Registry {
+    pub(super) fn empty(types: Arc<Protocol>, build: Arc<Protocol>) -> Self {
+        Self {
+            build,
+            types,
+            can_host: true,
+            manifest: OnceLock::new(),
+            manifest_hash: OnceLock::new(),
+            tick_rate: 0,
+            send_interval: 0,
+            components: Vec::new(),
+            component_ids: FxHashMap::default(),
+            input: None,
+            messages: Vec::new(),
+            message_kinds: FxHashMap::default(),
+            interest: None,
+            has_effects: false,
+            replay_distance: None,
+            longest_sample_interval: 0,
+            halves_far: false,
+            clamps: Clamps::default(),
+        }
+    }
+
     /// The game's name.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.build.name
+    }
+
+    /// This build's version.
+    pub fn version(&self) -> Version {
+        self.build.versions()
     }
 
     /// Ticks in a second.
@@ -206,7 +280,18 @@ impl Registry {
     /// The id of a component type.
     #[inline]
     pub fn component_id<T: 'static>(&self) -> Option<ComponentId> {
+        Some(self.typed_id::<T>()?.id)
+    }
+
+    #[inline]
+    pub(crate) fn typed_id<T: 'static>(&self) -> Option<TypedId> {
         self.component_ids.get(&TypeId::of::<T>()).copied()
+    }
+
+    /// The value of a bridged component as its Rust type.
+    #[cold]
+    pub(crate) fn to_own<T: Replicate>(&self, id: ComponentId, value: Value) -> Option<T> {
+        self.component(id).bridge.as_ref()?.to_own(value)
     }
 
     #[inline]
@@ -236,25 +321,75 @@ impl Registry {
         self.message_kinds.get(&TypeId::of::<M>()).copied()
     }
 
+    /// The error for a message type that has no number, if only the session's version lacks it.
+    pub(crate) fn not_in_session<M: 'static>(&self) -> Option<CodecError> {
+        let mut own = self.build.messages.iter().map(|it| it.message.id);
+        let is_left_out =
+            self.message_kind::<M>().is_none() && own.any(|id| id == Some(TypeId::of::<M>()));
+        is_left_out.then(|| CodecError::NotInSession {
+            name: type_name::<M>(),
+        })
+    }
+
     /// What is known about a message type. `kind` may come from outside.
-    pub fn message(&self, kind: MessageKind) -> Option<&MessageInfo> {
+    pub(crate) fn message(&self, kind: MessageKind) -> Option<&MessageInfo> {
         self.messages.get(usize::from(kind.0))
     }
 
-    /// Packs a message or a reply under the number `kind`.
-    pub fn encode_as<T: Net<Plain>>(
+    fn bridge_of(&self, body: Body) -> Option<&Bridge> {
+        match body {
+            Body::Message(kind) => self.message(kind)?.bridge.as_deref(),
+            Body::Reply(kind) => self.message(kind)?.reply_bridge.as_deref(),
+        }
+    }
+
+    /// Packs a message or a reply as the session has it.
+    pub(crate) fn encode<T: Net<Plain>>(
         &self,
-        kind: MessageKind,
+        body: Body,
         value: &T,
     ) -> Result<EncodedMessage, CodecError> {
         let (mut out, mut entities) = (BitWriter::new(), Vec::new());
         let mut sink = PackedSink::new(&mut out, &self.clamps).collecting_entities(&mut entities);
         value.write(&Attrs::PLAIN, &mut sink);
         sink.finish()?;
+        let (Body::Message(kind) | Body::Reply(kind)) = body;
+        let bytes = match self.bridge_of(body) {
+            None => out.as_bytes().to_vec(),
+            Some(bridge) => repack(out.as_bytes(), &bridge.own, &bridge.session).ok_or(
+                CodecError::NotInSession {
+                    name: type_name::<T>(),
+                },
+            )?,
+        };
         Ok(EncodedMessage {
             kind,
-            bytes: out.as_bytes().to_vec(),
+            bytes,
             entities,
         })
     }
+
+    /// Unpacks a message or a reply, unless it is malformed or holds a variant that this build lacks.
+    pub(crate) fn decode<T: Net<Plain>>(&self, body: Body, bytes: &[u8]) -> Option<T> {
+        match self.bridge_of(body) {
+            None => from_bytes(bytes).ok(),
+            Some(bridge) => from_bytes(&repack(bytes, &bridge.session, &bridge.own)?).ok(),
+        }
+    }
+
+    /// The number and the bytes that a message of the registry `from` has in this one.
+    pub(crate) fn carry_over(
+        &self,
+        from: &Self,
+        kind: MessageKind,
+        bytes: &[u8],
+    ) -> Option<(MessageKind, Vec<u8>)> {
+        let (old, mut all) = (from.message(kind)?, self.messages.iter().zip(0..=u16::MAX));
+        let (new, kind) = all.find(|it| it.0.name == old.name)?;
+        Some((MessageKind(kind), repack(bytes, &old.ty, &new.ty)?))
+    }
+}
+
+fn repack(bytes: &[u8], from: &Type, to: &Type) -> Option<Vec<u8>> {
+    Value::from_packed(from, bytes)?.to_packed(to).ok()
 }

@@ -48,7 +48,7 @@ fn described(mut protocol: Protocol) -> Protocol {
         ("lock", Type::Option(Box::new(byte))),
     ];
     let ty = Type::Struct(Record::new("Crate", fields));
-    (protocol.components).push((Described { id: None, ty }, Sharing::new()));
+    (protocol.components).push((Described::untyped(ty), Sharing::new()));
     protocol
 }
 

@@ -42,7 +42,9 @@ pub(crate) struct Identity {
     pub key: PlayerKey,
     pub instance: Instance,
     secret: SigningKey,
+    /// The password of its session, which the host may have changed from the one that was `typed`.
     password: Option<Verifier>,
+    typed: Option<Verifier>,
     seed: [u8; 32],
     draws: u64,
 }
@@ -62,6 +64,7 @@ impl Identity {
             instance: Instance::default(),
             secret,
             password,
+            typed: password,
             seed,
             draws: 0,
         };
@@ -100,6 +103,15 @@ impl Identity {
 
     pub fn verifier(&self) -> Option<Verifier> {
         self.password
+    }
+
+    pub fn set_verifier(&mut self, verifier: Option<Verifier>) {
+        self.password = verifier;
+    }
+
+    /// Goes back to the password of its settings, for another session.
+    pub fn reset_verifier(&mut self) {
+        self.password = self.typed;
     }
 
     /// The proof of the key, for the connection with this `binding`.

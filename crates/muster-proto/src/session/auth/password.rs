@@ -29,13 +29,12 @@ const HOST: &[u8] = b"muster password host 2";
 
 /// A stretched password, with which a host or its heir checks dialers.
 ///
-/// It is as good as the password. So it is sent only to members that have proved the password, and
-/// never saved.
+/// It is as good as the password. So it is sent only to members that have a seat, and never saved.
 #[derive(Replicate, Clone, Copy, Default)]
 pub(crate) struct Verifier([u8; 32]);
 
 impl Verifier {
-    pub(super) fn new(password: &str, game: &str) -> Self {
+    pub fn new(password: &str, game: &str) -> Self {
         let salt = format!("muster password 1 {game}");
         let (password, salt) = (password.as_bytes(), salt.as_bytes());
         Self(pbkdf2::pbkdf2_hmac_array::<Sha256, 32>(

@@ -76,6 +76,8 @@ impl<S: GuestSync> GuestSession<'_, S> {
             }
             FromHost::Block(time) => self.state.blocked(time, self.clock.running),
             FromHost::MessagesLost => self.mailbox.inbox.losses.owe(),
+            FromHost::Password(verifier) => self.connections.change_password(verifier),
+            FromHost::Ticket(ticket) => self.state.next_ticket = Some(ticket),
         }
         if !self.membership.is_named_heir() {
             self.state.failover.replica = MigrationReplica::default();
@@ -135,15 +137,17 @@ impl<S: GuestSync> GuestSession<'_, S> {
         let config = &self.membership.roster().config;
         if config.heirs > 0 && !link.has_offered {
             // A transport that cannot listen, such as a browser's, has nothing to offer.
-            let offers = self.options.migration.is_on && self.membership.is_open();
+            let offers = self.options.migration.is_on
+                && self.membership.is_open()
+                && self.mailbox.registry().can_host;
             let endpoint = offers.then(|| port.listen().ok()).flatten();
             let own = Attestation::new(&self.connections.identity, config.session, config.epoch);
             link.has_offered = link.send_control(&FromGuest::Offer(endpoint))
                 && link.send_control(&FromGuest::Attest(own));
         }
         let bans = &mut self.state.failover.bans;
-        while let Some((key, reason)) = bans.last().cloned()
-            && link.send_control(&FromGuest::Ban(key, reason))
+        while let Some((key, ban)) = bans.last().cloned()
+            && link.send_control(&FromGuest::Ban(key, ban))
         {
             bans.pop();
         }

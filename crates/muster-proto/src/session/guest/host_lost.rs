@@ -49,7 +49,7 @@ impl<S: GuestSync> GuestSession<'_, S> {
             let timeout = self.options.handshake.connect_timeout;
             return match attempt {
                 _ if fatal.is_some() => attempt.map(ConnectAttempt::failure),
-                _ if silence < timeout => None,
+                _ if silence < timeout || dialer.is_kept_waiting(self.clock) => None,
                 Some(attempt) => attempt.timeout_error(timeout, self.clock),
                 None => Some(Error::HostLeft),
             };

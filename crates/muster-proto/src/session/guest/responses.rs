@@ -1,13 +1,18 @@
 //! What a guest does with the answers to its hellos, and with its host's goodbye.
 
+use std::mem;
+use std::sync::Arc;
+
 use super::host_link::HostLink;
-use super::state::GuestSession;
+use super::state::{GuestSession, GuestState};
+use crate::base::ids::PlayerId;
 use crate::session::endpoint::Endpoint;
 use crate::session::error::{Refusal, RequestFailure};
-use crate::session::handshake::{ConnectAttempt, OpenConnection, Peer};
+use crate::session::event::Event;
+use crate::session::handshake::{ConnectAttempt, OpenConnection, Peer, SessionTypes};
 use crate::session::messages::Intake;
 use crate::session::options::{MAX_HEIRS, MESSAGE_CEILING};
-use crate::session::packets::{DisconnectReason, Purpose, Redirect, Welcome};
+use crate::session::packets::{DisconnectReason, Purpose, Redirect, Transfer, Welcome};
 use crate::session::sync::{GuestChange, GuestSync};
 
 impl<S: GuestSync> GuestSession<'_, S> {
@@ -18,23 +23,52 @@ impl<S: GuestSync> GuestSession<'_, S> {
     }
 
     /// Moves to the connection on which `welcome` came.
-    pub fn welcomed(&mut self, open: OpenConnection, dialled: &Endpoint, welcome: Welcome) {
+    pub fn welcomed(
+        &mut self,
+        open: OpenConnection,
+        dialled: &Endpoint,
+        welcome: Welcome,
+        types: Option<SessionTypes>,
+    ) {
         self.connections.hang_up();
         // The address that worked comes first. One that was typed may be a name, or a router's.
         let known = (dialled.addresses().iter().take(1)).chain(welcome.endpoint.addresses());
         let fingerprint = open.fingerprint.or(welcome.endpoint.fingerprint());
-        self.state.host = Some(Endpoint::new(known.cloned(), fingerprint).seen_at(&open.address));
+        let host =
+            Endpoint::new(known.cloned(), fingerprint).in_room(welcome.endpoint.room().cloned());
+        self.state.host = Some(host.seen_at(&open.address));
         match &mut self.state.link {
             Some(link) if link.welcome.link == welcome.link => link.has_offered = false,
             _ => {
                 self.read(Intake::Share);
+                let players = welcome.players.clone();
                 self.take_link(welcome);
+                types.into_iter().for_each(|it| self.adopt(it, &players));
             }
         }
         self.disconnect();
         self.state.connection = Some(open.connection);
-        self.state.presence.has_handed_over = false;
+        (
+            self.state.presence.has_handed_over,
+            self.state.presence.is_restarting,
+        ) = (false, false);
         self.hear_host();
+    }
+
+    /// Plays with these types from now on. A world in any others must come anew.
+    pub fn adopt(
+        &mut self,
+        SessionTypes { manifest, registry }: SessionTypes,
+        players: &[PlayerId],
+    ) {
+        self.connections.set_manifest(manifest);
+        if !Arc::ptr_eq(&registry, self.mailbox.registry()) {
+            self.sync.notify(GuestChange::WorldDropped, self.clock.now);
+            self.sync
+                .notify(GuestChange::Adopted(&registry, players), self.clock.now);
+            self.mailbox.change_types(registry, self.clock.running);
+            self.state.is_synced = false;
+        }
     }
 
     fn take_link(&mut self, welcome: Welcome) {
@@ -100,7 +134,11 @@ impl<S: GuestSync> GuestSession<'_, S> {
 
     /// A member that was only asked whether it hosts may since have become any other game's.
     pub fn refused(&mut self, peer: Peer, refusal: Refusal) {
-        if matches!(refusal, Refusal::OtherVersion { .. }) && self.state.link.is_some() {
+        let is_last_hope = peer == Peer::Host && self.membership.roster().heirs.is_empty();
+        if matches!(refusal, Refusal::OtherVersion { .. })
+            && self.state.link.is_some()
+            && !is_last_hope
+        {
             self.dismissed(peer, DisconnectReason::OtherSession);
         } else {
             self.fail(refusal.into());
@@ -155,9 +193,55 @@ impl<S: GuestSync> GuestSession<'_, S> {
                 self.state.failover.replica.whole = None;
                 self.redirected(Peer::Host, redirect);
             }
+            DisconnectReason::Restarting(time) if self.membership.is_open() => {
+                self.disconnect();
+                if self.membership.is_seated()
+                    && !mem::replace(&mut self.state.presence.is_restarting, true)
+                {
+                    self.state.blocked(time, self.clock.running);
+                    self.membership.raise(Event::HostRestarting(time.into()));
+                }
+            }
+            DisconnectReason::Transferred(transfer) if self.membership.is_open() => {
+                self.go_on_to(transfer)
+            }
             DisconnectReason::OtherSession
                 if peer != Peer::Host || !self.membership.roster().heirs.is_empty() => {}
             reason => self.fail(reason.into_error()),
         }
+    }
+
+    /// Leaves its session behind, and joins the one that its host has named as a newcomer.
+    fn go_on_to(&mut self, Transfer { endpoint, party }: Transfer) {
+        let endpoint = match &self.state.host {
+            Some(host) if endpoint.addresses().is_empty() => {
+                host.clone().in_room(endpoint.room().cloned())
+            }
+            _ => endpoint,
+        };
+        self.disconnect();
+        self.connections.hang_up();
+        self.read_last_messages();
+        self.mailbox.inbox.release_all(self.clock.running);
+        self.mailbox.requests.fail_all(&RequestFailure::HostChanged);
+        self.sync.notify(GuestChange::WorldDropped, self.clock.now);
+        self.sync.notify(GuestChange::Restart(&[]), self.clock.now);
+
+        let old = mem::replace(self.state, GuestState::new(Vec::new(), self.clock));
+        let properties = self
+            .membership
+            .is_seated()
+            .then(|| self.membership.roster().properties().clone());
+        self.state.loaded_for = properties.or(old.loaded_for);
+        self.membership.forget_seat();
+        self.membership.replace_ready(None);
+        old.next_ticket
+            .into_iter()
+            .for_each(|it| self.connections.set_ticket(it));
+        self.connections.set_party(party);
+        self.connections.identity.reset_verifier();
+        self.connections.dialer.expects_password = false;
+        self.membership.raise(Event::Transferred);
+        self.join(endpoint);
     }
 }

@@ -22,7 +22,7 @@ use crate::session::packets::{FromGuest, Purpose};
 use crate::session::roster::Heir;
 use crate::session::roster::membership::Membership;
 use crate::session::shutdown::Shutdown;
-use crate::session::state::MigrationReplica;
+use crate::session::state::{BanRecord, MigrationReplica};
 use crate::session::status::Status;
 use crate::session::sync::GuestSync;
 
@@ -37,6 +37,8 @@ pub(super) struct HostPresence {
     pub blocked_until: RunningTime,
     /// Whether the host has left, naming the first of the roster's heirs.
     pub has_handed_over: bool,
+    /// Whether the host has said that it is restarting, and has not welcomed this guest since.
+    pub is_restarting: bool,
 }
 
 impl HostPresence {
@@ -54,7 +56,7 @@ pub(super) struct Failover {
     /// The heirs of its earlier hosts, newest first. A host that restarts has forgotten its own.
     pub former_heirs: Vec<Heir>,
     /// The bans that it made as a host which then lost to another, until that one has been told.
-    pub bans: Vec<(PlayerKey, String)>,
+    pub bans: Vec<(PlayerKey, BanRecord)>,
 }
 
 pub(crate) struct GuestState {
@@ -69,12 +71,14 @@ pub(crate) struct GuestState {
     pub(super) leaving: (RunningTime, DrainTimer),
     /// The properties that the game loaded for, while it moves to another session.
     pub(super) loaded_for: Option<Properties>,
+    /// The ticket that the host has given it for the session that it is about to be sent to.
+    pub(super) next_ticket: Option<Vec<u8>>,
     pub(super) scratch: BitWriter,
 }
 
 impl GuestState {
     /// A guest with no host yet. `bans` are from its time as a host.
-    pub fn new(bans: Vec<(PlayerKey, String)>, clock: &Clock) -> Self {
+    pub fn new(bans: Vec<(PlayerKey, BanRecord)>, clock: &Clock) -> Self {
         Self {
             host: None,
             link: None,
@@ -85,6 +89,7 @@ impl GuestState {
                 is_away: false,
                 blocked_until: RunningTime::default(),
                 has_handed_over: false,
+                is_restarting: false,
             },
             failover: Failover {
                 bans,
@@ -93,6 +98,7 @@ impl GuestState {
             is_synced: false,
             leaving: Default::default(),
             loaded_for: None,
+            next_ticket: None,
             scratch: BitWriter::new(),
         }
     }

@@ -108,7 +108,7 @@ impl<S: GuestSync> GuestSession<'_, S> {
         link.transmit(&mut self.state.scratch, now, send);
     }
 
-    pub(super) fn fail(&mut self, error: Error) {
+    pub fn fail(&mut self, error: Error) {
         self.disconnect();
         self.read_last_messages();
         self.shutdown().fail(error);

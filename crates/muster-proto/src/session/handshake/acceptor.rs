@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 
 use super::attempt::OpenConnection;
+use super::ticket::ArrivingTicket;
 use crate::base::connection::{Address, ChannelBinding, ConnectionId};
 use crate::base::keys::PlayerKey;
 use crate::schema::protocol::Registry;
@@ -12,7 +13,7 @@ use crate::session::auth::{HostExchange, Identity, PasswordCheck, Verifier};
 use crate::session::clock::{AWAY_AFTER, Clock, RunningTime};
 use crate::session::error::Refusal;
 use crate::session::options::HandshakeOptions;
-use crate::session::packets::{HandshakePacket, Hello, MANIFEST_PART, Purpose, encode};
+use crate::session::packets::{HandshakePacket, Hello, MANIFEST_PART, Purpose};
 use crate::session::port::PortQueue;
 
 /// A connection is closed after this much silence, or after [`LONGEST_HANDSHAKE`] in all.
@@ -31,19 +32,33 @@ pub(crate) struct PendingConnection {
     /// Whether its last hello has yet to be answered.
     needs_answer: bool,
     password: Option<Box<HostExchange>>,
+    /// Its ticket, once that has been asked for.
+    ticket: Option<ArrivingTicket>,
     /// A final answer, which is repeated.
     refusal: Option<Vec<u8>>,
 }
 
+impl PendingConnection {
+    fn incoming(&self, connection: ConnectionId) -> Option<IncomingHello> {
+        Some(IncomingHello {
+            connection,
+            address: self.address.clone(),
+            binding: self.binding,
+            opened_at: self.opened_at,
+            hello: self.hello.as_deref()?.clone(),
+        })
+    }
+}
+
 /// The addresses that share one limit on joins.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum AddressGroup {
+pub(crate) enum AddressGroup {
     Ip(IpAddr),
     Other(Address),
 }
 
 impl AddressGroup {
-    fn of(address: &Address) -> Self {
+    pub fn of(address: &Address) -> Self {
         match address.socket_addr().map(|it| it.ip().to_canonical()) {
             // One machine can have every address of a /64.
             Some(IpAddr::V6(ip)) => Self::Ip(Ipv6Addr::from(ip.to_bits() >> 64 << 64).into()),
@@ -58,7 +73,6 @@ pub(crate) struct Acceptor {
     connections: BTreeMap<ConnectionId, PendingConnection>,
     joins: BTreeMap<AddressGroup, u32>,
     joins_since: RunningTime,
-    manifest: Option<Vec<u8>>,
 }
 
 impl Acceptor {
@@ -82,6 +96,7 @@ impl Acceptor {
             proved: None,
             needs_answer: false,
             password: None,
+            ticket: None,
             refusal: None,
         };
         self.connections.insert(connection, pending);
@@ -124,7 +139,7 @@ impl Acceptor {
         }
     }
 
-    /// Sends a part of the protocol's manifest, from which the other end works out what differs.
+    /// Sends a part of the protocol's manifest, from which the other end learns its types.
     pub fn send_manifest(
         &mut self,
         connection: ConnectionId,
@@ -132,10 +147,7 @@ impl Acceptor {
         registry: &Registry,
         queue: &mut PortQueue,
     ) {
-        let manifest = self
-            .manifest
-            .get_or_insert_with(|| encode(&registry.manifest()));
-        let mut parts = manifest.chunks(MANIFEST_PART).skip(index.into());
+        let mut parts = registry.manifest().chunks(MANIFEST_PART).skip(index.into());
         if let Some(bytes) = parts.next() {
             let (last, bytes) = (parts.next().is_none() || index == u8::MAX, bytes.to_vec());
             queue.send(
@@ -176,6 +188,59 @@ impl Acceptor {
             );
         }
         check
+    }
+
+    /// Has every connection prove the password anew, because that has changed.
+    pub fn forget_passwords(&mut self) {
+        self.connections
+            .values_mut()
+            .for_each(|it| it.password = None);
+    }
+
+    /// The ticket of a hello's sender. Until all of it has come, this asks for the rest, and
+    /// [`take_hellos`](Self::take_hellos) gives the hello again once it has.
+    pub fn take_ticket(
+        &mut self,
+        incoming: &IncomingHello,
+        queue: &mut PortQueue,
+    ) -> Option<Vec<u8>> {
+        let arriving = &mut self.connections.get_mut(&incoming.connection)?.ticket;
+        match arriving
+            .get_or_insert_with(|| ArrivingTicket::new(incoming.hello.ticket_len))
+            .missing
+        {
+            0 => arriving.take().map(|it| it.bytes),
+            missing => {
+                queue.send(
+                    incoming.connection,
+                    HandshakePacket::TicketWanted(missing).encode(),
+                );
+                None
+            }
+        }
+    }
+
+    pub fn handle_ticket_part(&mut self, connection: ConnectionId, index: u8, bytes: &[u8]) {
+        if let Some(pending) = self.connections.get_mut(&connection) {
+            pending.needs_answer |= pending
+                .ticket
+                .as_mut()
+                .is_some_and(|it| it.add(index, bytes));
+        }
+    }
+
+    /// Answers the last hello on a connection again, because the game has decided on it.
+    pub fn answer_again(&mut self, connection: ConnectionId) {
+        if let Some(pending) = self.connections.get_mut(&connection) {
+            pending.needs_answer = true;
+        }
+    }
+
+    /// The last hello on a connection, if its key is proved and it has had no final answer.
+    pub fn unanswered(&self, connection: ConnectionId) -> Option<IncomingHello> {
+        let pending = self.connections.get(&connection)?;
+        let is_open = pending.proved.is_some() && pending.refusal.is_none();
+        pending.incoming(connection).filter(|_| is_open)
     }
 
     /// The connection, if its other end has proved `key` and said that it hosts the session too.
@@ -273,13 +338,7 @@ impl Acceptor {
                 }
                 pending.proved = Some(hello.key);
             }
-            hellos.push(IncomingHello {
-                connection,
-                address: pending.address.clone(),
-                binding: pending.binding,
-                opened_at: pending.opened_at,
-                hello: Hello::clone(hello),
-            });
+            hellos.extend(pending.incoming(connection));
             true
         });
         hellos
@@ -287,6 +346,7 @@ impl Acceptor {
 }
 
 /// A hello whose key is proved, and which waits for an answer.
+#[derive(Clone)]
 pub(crate) struct IncomingHello {
     pub connection: ConnectionId,
     pub address: Address,

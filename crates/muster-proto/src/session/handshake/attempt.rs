@@ -1,16 +1,17 @@
 //! An attempt to connect to one member: it dials and repeats its hello until it gets a final answer.
 
+use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::ticket;
 use crate::base::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::SessionId;
 use crate::base::permission::Permission;
-use crate::base::text::clean_reason;
 use crate::base::time::Time;
 use crate::base::transport_error::{CloseReason, TransportError};
-use crate::schema;
-use crate::schema::protocol::{Manifest, Registry};
+use crate::schema::protocol::{ManifestHash, Registry};
 use crate::session::auth::{DialerExchange, PasswordCheck, Proof};
 use crate::session::clock::{Clock, RunningTime};
 use crate::session::endpoint::Endpoint;
@@ -35,6 +36,9 @@ const LONGEST_PAUSE_IF_REPLACED: Duration = Duration::from_secs(30);
 const DIAL_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a player has to give a permission. A refusal may look the same as an open question.
 const PERMISSION_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The longest that a host can keep an applicant waiting. An honest one answers well before.
+const LONGEST_WAIT: Duration = Duration::from_secs(45);
 
 /// Who an attempt is to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +67,14 @@ pub(crate) struct OpenConnection {
 pub(crate) struct Proofs {
     pub key: Proof,
     pub password: Option<DialerExchange>,
+    pub ticket: Arc<[u8]>,
+}
+
+/// The types of a host with another build, which a guest uses once that host has welcomed it.
+#[derive(Clone)]
+pub(crate) struct SessionTypes {
+    pub manifest: ManifestHash,
+    pub registry: Arc<Registry>,
 }
 
 struct Handshake {
@@ -73,12 +85,19 @@ struct Handshake {
     last_hello: Option<(Time, Purpose)>,
     manifest: Vec<u8>,
     next_part: u8,
+    types: Option<SessionTypes>,
+    /// The parts of the ticket that the host has asked for since the last update.
+    ticket_wanted: u16,
 }
 
 /// The answer that an attempt has got.
 pub(crate) enum Response {
-    Welcome(Welcome),
+    Welcome(Welcome, Option<SessionTypes>),
+    /// The peer has another build, and this is its manifest.
+    Manifest(Vec<u8>),
     Refused(Refusal),
+    /// The peer hosts the session that was asked for, in a version that this build cannot play.
+    Incompatible(Refusal),
     /// The peer does not know this member's password.
     OtherPassword,
     Goodbye(DisconnectReason),
@@ -100,6 +119,8 @@ pub(crate) struct ConnectAttempt {
     /// Why every address failed in the last round, if trying again would not help.
     pub fatal_error: Option<Error>,
     busy: bool,
+    /// From when the peer first said that it holds the application, to when it last did.
+    waited: Option<(RunningTime, RunningTime)>,
     /// The permission that a dial has lacked, and when it last did.
     lacked: Option<(Permission, RunningTime)>,
     /// When the peer last answered, or else when the attempt began.
@@ -125,6 +146,7 @@ impl ConnectAttempt {
             standby: None,
             fatal_error: None,
             busy: false,
+            waited: None,
             lacked: None,
             answered: now,
             best: None,
@@ -162,6 +184,20 @@ impl ConnectAttempt {
             Purpose::Join | Purpose::Yield(None) => true,
             Purpose::Resume { .. } => matches!(self.peer, Peer::Redirect(_)),
             Purpose::SplitBrain(..) | Purpose::Yield(Some(_)) => false,
+        }
+    }
+
+    /// Whether the peer holds the application, so that its silence is no reason to give up.
+    pub fn is_kept_waiting(&self, clock: &Clock) -> bool {
+        (self.waited).is_some_and(|(first, last)| {
+            clock.since(first) < LONGEST_WAIT && clock.since(last) < DIAL_TIMEOUT
+        })
+    }
+
+    /// Says from now on that it can play with the types of the peer's manifest.
+    pub fn adopt(&mut self, types: SessionTypes) {
+        if let Some(handshake) = &mut self.handshake {
+            (handshake.types, handshake.next_part) = (Some(types), 0);
         }
     }
 
@@ -223,6 +259,8 @@ impl ConnectAttempt {
             last_hello: None,
             manifest: Vec::new(),
             next_part: 0,
+            types: None,
+            ticket_wanted: 0,
         });
     }
 
@@ -277,6 +315,12 @@ impl ConnectAttempt {
         let Some(handshake) = &mut self.handshake else {
             return self.dial(clock, port);
         };
+        for part in ticket::parts(
+            &handshake.proofs.ticket,
+            mem::take(&mut handshake.ticket_wanted),
+        ) {
+            port.send(handshake.open.connection, &part.encode());
+        }
         let is_recent =
             |(at, purpose)| purpose == self.purpose && clock.now.since(at) < HELLO_EVERY;
         if handshake.last_hello.is_some_and(is_recent) {
@@ -285,6 +329,12 @@ impl ConnectAttempt {
         handshake.last_hello = Some((clock.now, self.purpose));
         let packet = match handshake.next_part {
             0 => HandshakePacket::Hello(Hello {
+                manifest: handshake
+                    .types
+                    .as_ref()
+                    .map_or(hello.manifest, |it| it.manifest),
+                room: self.endpoint.room().cloned(),
+                ticket_len: handshake.proofs.ticket.len() as u16,
                 key_proof: handshake.proofs.key,
                 password: handshake.proofs.password.as_ref().map(|it| it.offer),
                 attempt: handshake.attempt,
@@ -373,12 +423,7 @@ impl ConnectAttempt {
     }
 
     /// Takes a packet from the attempt's connection.
-    pub fn handle(
-        &mut self,
-        packet: HandshakePacket,
-        registry: &Registry,
-        now: RunningTime,
-    ) -> Option<Response> {
+    pub fn handle(&mut self, packet: HandshakePacket, now: RunningTime) -> Option<Response> {
         let handshake = self.handshake.as_mut()?;
         (handshake.heard, self.answered) = (now, now);
         self.busy = matches!(packet, HandshakePacket::Refuse(Refusal::Busy));
@@ -399,13 +444,23 @@ impl ConnectAttempt {
                 Some(Response::OtherPassword)
             }
             // Nor may a stranger end a seat that this member has elsewhere.
-            HandshakePacket::Refuse(_) | HandshakePacket::Goodbye(_)
+            HandshakePacket::Refuse(_)
+            | HandshakePacket::Goodbye(_)
+            | HandshakePacket::ManifestPart { .. }
                 if owes_proof && !self.busy && self.purpose.session().is_some() =>
             {
                 None
             }
             HandshakePacket::Welcome(welcome) if !welcome.players.is_empty() => {
-                Some(Response::Welcome(welcome))
+                Some(Response::Welcome(welcome, handshake.types.take()))
+            }
+            HandshakePacket::TicketWanted(parts) if !owes_proof => {
+                handshake.ticket_wanted = parts;
+                None
+            }
+            HandshakePacket::Waiting if !owes_proof => {
+                self.waited.get_or_insert((now, now)).1 = now;
+                None
             }
             HandshakePacket::Refuse(refusal) if !self.busy => {
                 Some(Response::Refused(refusal.cleaned()))
@@ -427,23 +482,15 @@ impl ConnectAttempt {
                 yields.then_some(Response::Yielded(hello))
             }
             HandshakePacket::ManifestPart { index, last, bytes }
-                if index == handshake.next_part =>
+                if index == handshake.next_part && handshake.types.is_none() =>
             {
                 handshake.manifest.extend(bytes);
                 handshake.next_part = index.saturating_add(1);
                 handshake.last_hello = None;
                 (last || index == u8::MAX)
-                    .then(|| Response::Refused(other_version(&handshake.manifest, registry)))
+                    .then(|| Response::Manifest(mem::take(&mut handshake.manifest)))
             }
             _ => None,
         }
-    }
-}
-
-fn other_version(theirs: &[u8], registry: &Registry) -> Refusal {
-    let theirs = schema::from_bytes::<Manifest>(theirs).ok();
-    let difference = theirs.and_then(|theirs| registry.manifest().difference(&theirs));
-    Refusal::OtherVersion {
-        difference: clean_reason(difference.as_deref().unwrap_or("the protocols differ")),
     }
 }

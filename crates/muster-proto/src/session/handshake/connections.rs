@@ -1,16 +1,18 @@
 //! Drives a member's handshakes in both directions, and queues what they send.
 
+use std::sync::Arc;
+
 use super::acceptor::{Acceptor, IncomingHello};
 use super::attempt::{ConnectAttempt, OpenConnection, Proofs};
 use super::close::ClosingConnections;
 use super::dialer::Dialer;
 use crate::base::connection::ConnectionId;
 use crate::base::keys::PlayerKey;
+use crate::base::party::Party;
 use crate::base::transport_error::CloseReason;
-use crate::schema::protocol::Registry;
+use crate::schema::protocol::{ManifestHash, Registry};
 use crate::session::auth::{DialerExchange, Identity, PasswordCheck, Verifier};
 use crate::session::clock::{Clock, RunningTime};
-use crate::session::error::Refusal;
 use crate::session::options::{HandshakeOptions, SessionOptions};
 use crate::session::packets::{HandshakePacket, Hello, Name, OWN_VERSION};
 use crate::session::port::{Port, PortQueue};
@@ -23,9 +25,13 @@ pub(crate) struct Connections {
     queue: PortQueue,
     /// This member's hello, but for what depends on the connection.
     hello: Hello,
+    ticket: Arc<[u8]>,
     options: HandshakeOptions,
     /// Datagrams that were of no use, on any connection.
     pub dropped_datagrams: u64,
+    /// The machines that it has seated as a host, and those that it has turned away.
+    pub joins: u64,
+    pub refusals: u64,
 }
 
 impl Connections {
@@ -38,13 +44,17 @@ impl Connections {
             registry.name(),
         );
         let hello = Hello {
-            protocol: registry.hash(),
+            game: registry.game_hash(),
+            manifest: registry.manifest_hash(),
             key: identity.key,
             instance: identity.instance,
             names: player.names.iter().cloned().map(Name).collect(),
             role: player.role,
             team: player.team,
-            credentials: player.credentials.clone(),
+            party: player.party.map(|(id, size)| Party {
+                id,
+                size: size as u8,
+            }),
             ..Hello::default()
         };
         Self {
@@ -56,11 +66,28 @@ impl Connections {
             queue: PortQueue::default(),
             options: options.handshake,
             dropped_datagrams: 0,
+            joins: 0,
+            refusals: 0,
+            ticket: player.credentials[..].into(),
         }
     }
 
     pub fn own_hello(&self) -> &Hello {
         &self.hello
+    }
+
+    /// Names the manifest of the types that this member now has.
+    pub fn set_manifest(&mut self, manifest: ManifestHash) {
+        self.hello.manifest = manifest;
+    }
+
+    pub fn set_party(&mut self, party: Option<Party>) {
+        self.hello.party = party;
+    }
+
+    /// Sets the ticket for the connections that open from now on.
+    pub fn set_ticket(&mut self, ticket: Vec<u8>) {
+        self.ticket = ticket.into();
     }
 
     pub fn send(&mut self, connection: ConnectionId, packet: &HandshakePacket) {
@@ -148,6 +175,7 @@ impl Connections {
             let proofs = Proofs {
                 key: self.identity.prove(&open.binding),
                 password: DialerExchange::start(&mut self.identity, &open.binding, is_mutual),
+                ticket: self.ticket.clone(),
             };
             attempt.opened(open, proofs, number, now, &mut self.queue);
         }
@@ -171,12 +199,15 @@ impl Connections {
         let (acceptor, queue) = (&mut self.acceptor, &mut self.queue);
         match packet {
             packet if !acceptor.has(connection) => return Some(packet),
-            HandshakePacket::Hello(hello) if hello.protocol == self.hello.protocol => {
+            HandshakePacket::Hello(hello) if hello.game == self.hello.game => {
                 acceptor.handle_hello(connection, hello, now)
             }
             HandshakePacket::Hello(_) => acceptor.send_manifest(connection, 0, registry, queue),
             HandshakePacket::ManifestWanted(index) => {
                 acceptor.send_manifest(connection, index, registry, queue)
+            }
+            HandshakePacket::TicketPart { index, bytes } => {
+                acceptor.handle_ticket_part(connection, index, &bytes)
             }
             HandshakePacket::Goodbye(_) => acceptor.dismiss(connection, queue),
             packet => return Some(packet),
@@ -202,32 +233,6 @@ impl Connections {
         (self.acceptor).take_hellos(clock, &self.options, &mut self.queue)
     }
 
-    /// The hellos that a host should answer. One that wants the host to prove the password is held
-    /// back until both have, since its sender would believe no other answer.
-    pub fn take_hellos_as_host(
-        &mut self,
-        clock: &Clock,
-        verifier: Option<Verifier>,
-    ) -> Vec<IncomingHello> {
-        let mut hellos = self.take_hellos(clock);
-        hellos.retain(|incoming| {
-            if !incoming.hello.password.is_some_and(|offer| offer.is_mutual) {
-                return true;
-            }
-            let check = verifier.map_or(PasswordCheck::Wrong, |it| {
-                self.check_password(incoming, &it)
-            });
-            if check == PasswordCheck::Wrong {
-                self.refuse(
-                    incoming.connection,
-                    &HandshakePacket::Refuse(Refusal::WrongPassword),
-                );
-            }
-            check == PasswordCheck::Proved
-        });
-        hellos
-    }
-
     /// See [`Acceptor::check_password`].
     pub fn check_password(
         &mut self,
@@ -235,6 +240,28 @@ impl Connections {
         verifier: &Verifier,
     ) -> PasswordCheck {
         (self.acceptor).check_password(incoming, verifier, &mut self.identity, &mut self.queue)
+    }
+
+    /// Starts to send this host's manifest, to a guest whose hello named another.
+    pub fn send_manifest(&mut self, connection: ConnectionId, registry: &Registry) {
+        self.acceptor
+            .send_manifest(connection, 0, registry, &mut self.queue);
+    }
+
+    /// See [`Acceptor::take_ticket`].
+    pub fn take_ticket(&mut self, incoming: &IncomingHello) -> Option<Vec<u8>> {
+        self.acceptor.take_ticket(incoming, &mut self.queue)
+    }
+
+    /// See [`Acceptor::answer_again`].
+    pub fn answer_again(&mut self, connection: ConnectionId) {
+        self.acceptor.answer_again(connection);
+    }
+
+    /// Has this member and all who dial it use another password.
+    pub fn change_password(&mut self, verifier: Option<Verifier>) {
+        self.identity.set_verifier(verifier);
+        self.acceptor.forget_passwords();
     }
 
     /// Gives a final answer, which any further hello gets too.

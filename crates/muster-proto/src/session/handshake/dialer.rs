@@ -3,7 +3,7 @@
 use super::attempt::{ConnectAttempt, Peer};
 use crate::base::connection::ConnectionId;
 use crate::base::listing::SessionId;
-use crate::session::clock::RunningTime;
+use crate::session::clock::{Clock, RunningTime};
 use crate::session::endpoint::Endpoint;
 use crate::session::packets::{Purpose, Redirect};
 use crate::session::port::PortQueue;
@@ -50,6 +50,11 @@ impl Dialer {
         self.attempts
             .iter_mut()
             .find(|attempt| attempt.connection() == Some(connection))
+    }
+
+    /// Whether some host holds this member's application.
+    pub fn is_kept_waiting(&self, clock: &Clock) -> bool {
+        self.attempts.iter().any(|it| it.is_kept_waiting(clock))
     }
 
     /// The number for the hellos on a new connection.

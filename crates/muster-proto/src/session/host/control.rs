@@ -17,6 +17,7 @@ use crate::session::packets::{FromGuest, FromHost, HandshakePacket, encode};
 use crate::session::port::Port;
 use crate::session::roster::{MAX_PLAYERS, Player, RosterChange};
 use crate::session::seats::SeatId;
+use crate::session::state::BanRecord;
 use crate::session::sync::{HostChange, HostSync, ViewState};
 
 const CONTROL_PER_SECOND: u32 = 20;
@@ -41,7 +42,10 @@ impl<S: HostSync> HostSession<'_, S> {
             };
             let (is_heir, owes_state) = (link.is_heir, mem::take(&mut link.owes_migration_state));
             let roster = match mem::take(&mut link.owes_roster) {
-                true => snapshot.get_or_insert_with(|| self.whole_roster()),
+                true => {
+                    self.send_new_password(id);
+                    snapshot.get_or_insert_with(|| self.whole_roster())
+                }
                 false => &roster,
             };
             self.router().send_control(id, roster);
@@ -157,9 +161,15 @@ impl<S: HostSync> HostSession<'_, S> {
             FromGuest::Attest(attestation) => {
                 (self.state.migration).add_attestation(roster.epoch(), key, attestation)
             }
-            FromGuest::Ban(banned, reason) => {
+            FromGuest::Ban(banned, ban) => {
                 if self.resolver().evidence.accepts_ban(id, banned) {
-                    self.ban(banned, clean_reason(&reason));
+                    self.ban(
+                        banned,
+                        BanRecord {
+                            reason: clean_reason(&ban.reason),
+                            ..ban
+                        },
+                    );
                 }
             }
             FromGuest::Expire(last) => self.router().expire_requests(id, last),

@@ -2,9 +2,10 @@
 
 use super::state::HostSession;
 use crate::base::connection::ConnectionId;
+use crate::base::ids::PlayerId;
 use crate::base::keys::PlayerKey;
 use crate::base::transport_error::CloseReason;
-use crate::session::event::Departure;
+use crate::session::event::{Departure, Event, Leaver};
 use crate::session::handshake::{DrainTimeouts, DrainingLink};
 use crate::session::messages::Intake;
 use crate::session::packets::{DisconnectReason, Redirect};
@@ -12,7 +13,7 @@ use crate::session::port::Port;
 use crate::session::roster::membership::Lifecycle;
 use crate::session::seats::SeatId;
 use crate::session::shutdown::Shutdown;
-use crate::session::state::MigrationUpdate;
+use crate::session::state::{BanRecord, MigrationUpdate};
 use crate::session::sync::{HostChange, HostSync};
 
 impl<S: HostSync> HostSession<'_, S> {
@@ -54,10 +55,10 @@ impl<S: HostSync> HostSession<'_, S> {
             hosts.note_dismissal(log, seat.key, connection);
         }
         self.disinherit(seat.key);
-        (self.state.migration).record(MigrationUpdate::Unseat(seat.key));
         for player in seat.players {
-            self.editor().remove_player(player, reason);
+            self.remove_player(seat.key, player, reason);
         }
+        (self.state.migration).record(MigrationUpdate::Unseat(seat.key));
         if let Some(((instance, _), goodbye)) = seat.holder.zip(goodbye) {
             (self.state.dismissals).add(seat.key, instance, token, goodbye);
         }
@@ -66,24 +67,40 @@ impl<S: HostSync> HostSession<'_, S> {
     /// Removes a key's players from a save that have not come.
     pub fn release_saved(&mut self, key: PlayerKey, reason: Departure) {
         if let Some(players) = self.state.migration.saved.get(&key).cloned() {
-            (self.state.migration).record(MigrationUpdate::Saved(key, Vec::new()));
             for player in players {
-                self.editor().remove_player(player, reason);
+                self.remove_player(key, player, reason);
             }
+            (self.state.migration).record(MigrationUpdate::Saved(key, Vec::new()));
         }
     }
 
-    pub fn ban(&mut self, key: PlayerKey, reason: String) {
-        self.state.split_brain.note_ban(&self.state.migration, key);
-        (self.state.migration).record(MigrationUpdate::Ban(key, reason.clone()));
-        self.release_saved(key, Departure::Banned);
-        if let Some(id) = self.state.seats.of_key(key) {
-            self.unseat(
-                id,
-                Departure::Banned,
-                Some(DisconnectReason::Banned(reason)),
-            );
-        }
+    pub(super) fn remove_player(&mut self, key: PlayerKey, player: PlayerId, reason: Departure) {
+        self.announce_leaver(key, player, reason);
+        self.editor().remove_player(player, reason);
+    }
+
+    /// Tells the game of a player whose entities are about to go.
+    fn announce_leaver(&mut self, key: PlayerKey, player: PlayerId, reason: Departure) {
+        let Some(name) = self
+            .membership
+            .roster()
+            .get(player)
+            .map(|it| it.name().to_owned())
+        else {
+            return;
+        };
+        let account = self.state.migration.account_of(key).map(String::from);
+        tracing::info!(player = name, %key, account, ?reason, "left");
+        let belongings = self.sync.belongings(player);
+        let leaver = Leaver {
+            player,
+            name,
+            key,
+            account,
+            reason,
+            belongings,
+        };
+        self.membership.raise(Event::Leaving(Box::new(leaver)));
     }
 
     /// Ends a seat's connection with `reason`. With `timeouts`, its last messages go first.
@@ -124,7 +141,7 @@ impl<S: HostSync> HostSession<'_, S> {
     }
 
     /// Sends its guests to the host that stays, and gives the bans to pass on to that host.
-    pub fn step_down(&mut self, to: Redirect) -> Vec<(PlayerKey, String)> {
+    pub fn step_down(&mut self, to: Redirect) -> Vec<(PlayerKey, BanRecord)> {
         self.catch_up();
         let state = &self.state.migration;
         self.connections.dialer.expects_password |= state.access.verifier.is_some();
@@ -142,7 +159,20 @@ impl<S: HostSync> HostSession<'_, S> {
     pub fn leave(&mut self) {
         self.state.hand_over.begin(self.clock.running);
         self.connections.hang_up();
-        let has_heirs = self.membership.roster().config.heirs > 0;
+        let has_heirs = self.hands_over();
+        let (own, seats) = (self.membership.key(), self.state.migration.seats.clone());
+        for (key, seat) in seats.into_iter().filter(|it| !has_heirs || it.0 == own) {
+            let reason = if has_heirs {
+                Departure::Quit
+            } else {
+                Departure::SessionEnded
+            };
+            for player in seat.players {
+                if self.state.restart.is_none() {
+                    self.announce_leaver(key, player, reason);
+                }
+            }
+        }
         if !has_heirs {
             return self.sync.notify(HostChange::Leaving { has_heirs });
         }
@@ -155,10 +185,15 @@ impl<S: HostSync> HostSession<'_, S> {
         self.sync.end_tick(self.state.seats.links.lend());
     }
 
+    /// Whether an heir is to carry the session on when this host has left.
+    fn hands_over(&self) -> bool {
+        self.membership.roster().config.heirs > 0 && self.state.restart.is_none()
+    }
+
     pub(super) fn go_on_leaving(&mut self, port: &mut dyn Port) {
         let (roster, mut hand_over) = (self.membership.roster(), self.state.hand_over);
         let heirs = self.state.heir_progress(roster, self.sync);
-        if roster.config.heirs > 0 && hand_over.keeps_waiting(heirs, self.clock.running) {
+        if self.hands_over() && hand_over.keeps_waiting(heirs, self.clock.running) {
             self.state.hand_over = hand_over;
             // The game runs no more rules, but lost state is only sent again with a tick.
             while self.sync.begin_tick(self.state.seats.links.lend()) {}
@@ -170,8 +205,12 @@ impl<S: HostSync> HostSession<'_, S> {
     pub fn say_goodbye(&mut self, port: &mut dyn Port) {
         self.flush(port);
         let heirs = (self.state).heir_progress(self.membership.roster(), self.sync);
-        let reason =
-            (heirs.best().cloned()).map_or(DisconnectReason::Quit, DisconnectReason::HandOver);
+        let reason = match self.state.restart {
+            Some(time) => DisconnectReason::Restarting(time),
+            None => {
+                (heirs.best().cloned()).map_or(DisconnectReason::Quit, DisconnectReason::HandOver)
+            }
+        };
         self.disconnect_all(reason, Some(DrainTimeouts::LEAVING));
         let shutdown = Shutdown {
             membership: self.membership,

@@ -1,99 +1,32 @@
-//! Answers hellos: it gives an admitted machine its seat, and puts that seat on the connection.
+//! Gives an admitted machine its seat, and puts that seat on the connection.
 
 use std::mem;
 
 use super::state::HostSession;
 use crate::base::connection::{Address, ConnectionId};
-use crate::base::ids::PlayerId;
+use crate::base::ids::{PlayerId, Team};
+use crate::base::keys::PlayerKey;
 use crate::session::event::Departure;
+use crate::session::grant::Grant;
 use crate::session::handshake::IncomingHello;
 use crate::session::ids::LinkToken;
-use crate::session::packets::{
-    DisconnectReason, HandshakePacket, Hello, Name, Purpose, Standby, Welcome,
-};
-use crate::session::port::Port;
-use crate::session::seats::{Admission, Admitted, Denial, GuestLink, Placement, Seat, SeatId};
-use crate::session::state::{MigrationUpdate, SeatRecord};
+use crate::session::packets::{DisconnectReason, HandshakePacket, Hello, Name, Purpose, Welcome};
+use crate::session::roster::Role;
+use crate::session::seats::{GuestLink, Placement, Seat, SeatId};
+use crate::session::state::{MigrationUpdate, SeatDetails, SeatRecord};
 use crate::session::sync::HostSync;
 
 impl<S: HostSync> HostSession<'_, S> {
-    pub(super) fn answer_hellos(&mut self, port: &mut dyn Port) {
-        let verifier = self.state.migration.access.verifier;
-        let hellos = self.connections.take_hellos_as_host(self.clock, verifier);
-        if !hellos.is_empty()
-            && let Ok(endpoint) = port.listen()
-        {
-            self.state.endpoint = endpoint;
-        }
-        for incoming in hellos {
-            let (hello, own) = (&incoming.hello, self.membership.roster().session());
-            if hello.purpose.session().is_some_and(|it| it != own) {
-                let refusal = HandshakePacket::Goodbye(DisconnectReason::OtherSession);
-                self.connections.refuse(incoming.connection, &refusal);
-            } else if matches!(hello.purpose, Purpose::SplitBrain(..))
-                && !self.resolver().is_barred(hello.key)
-            {
-                self.resolver().answer(&incoming);
-            } else if self.resolver().evidence.is_behind(hello) {
-                let standby = Standby {
-                    is_behind: true,
-                    ..Standby::default()
-                };
-                (self.connections).send(incoming.connection, &HandshakePacket::Standby(standby));
-            } else {
-                self.answer_applicant(incoming);
-            }
-        }
-    }
-
-    fn answer_applicant(&mut self, incoming: IncomingHello) {
-        let hello = &incoming.hello;
-        // A hello may outlive its program, and must not take the seat from the run that came after.
-        // One that still runs dials again.
-        let is_overtaken = self.state.seats.with_key(hello.key).is_some_and(|seat| {
-            seat.holder.is_some_and(|(run, _)| run != hello.instance)
-                && incoming.opened_at < seat.dialled_at
-        });
-        if hello.names.is_empty() || is_overtaken {
-            return self.connections.dismiss(incoming.connection);
-        }
-        // A newcomer to a host that is leaving keeps asking, and is then told where to go.
-        if !self.membership.is_open() && self.state.seats.of_key(hello.key).is_none() {
-            return;
-        }
-        let admission = Admission {
-            capacity: (self.state).capacity(self.membership.roster(), self.clock.running),
-            dismissals: &self.state.dismissals,
-            rule: self.options.access.admission.as_mut(),
-            connections: self.connections,
-        };
-        let outcome = match admission.decide(&incoming) {
-            Ok(Admitted::Resumed(id)) => Ok(id),
-            Ok(Admitted::New(placement)) => Ok(self.seat(hello, placement)),
-            Err(Denial::Pending) => return,
-            Err(Denial::Refused(refusal)) => Err(HandshakePacket::Refuse(refusal)),
-            Err(Denial::Dismissed(reason)) => Err(HandshakePacket::Goodbye(*reason)),
-        };
-        if hello.purpose.is_from_host() {
-            // The applicant stops hosting when it is answered, so this host must not stop as well.
-            self.connections.hang_up();
-        }
-        match outcome {
-            Ok(id) => self.connect(id, incoming),
-            Err(refusal) => self.connections.refuse(incoming.connection, &refusal),
-        }
-    }
-
     /// Gives an admitted machine its seat. Those of its players that are not back leave, unless
     /// they are from a save and have never come.
-    fn seat(
-        &mut self,
-        hello: &Hello,
-        Placement {
+    pub(super) fn seat(&mut self, hello: &Hello, placement: Placement, grant: Grant) -> SeatId {
+        let Placement {
             returning,
             replaced,
-        }: Placement,
-    ) -> SeatId {
+        } = placement;
+        let account = grant
+            .account
+            .or_else(|| self.state.migration.account_of(hello.key).map(String::from));
         self.state.dismissals.forget(hello);
         for id in replaced {
             self.unseat(id, Departure::Replaced, Some(DisconnectReason::SeatLost));
@@ -101,7 +34,7 @@ impl<S: HostSync> HostSession<'_, S> {
         let is_missing = |id: &PlayerId| !returning.contains(&Some(*id));
         let seated = (self.state.seats.with_key(hello.key)).map(|it| it.players.clone());
         for player in seated.into_iter().flatten().filter(is_missing) {
-            self.editor().remove_player(player, Departure::Quit);
+            self.remove_player(hello.key, player, Departure::Quit);
         }
         if let Some(saved) = self.state.migration.saved.get(&hello.key) {
             let still_saved = saved.iter().copied().filter(is_missing).collect();
@@ -109,14 +42,21 @@ impl<S: HostSync> HostSession<'_, S> {
         }
         let mut players = Vec::new();
         for (&known, name) in returning.iter().zip(&hello.names) {
-            let known = known.inspect(|&id| self.editor().welcome_back(id, name));
-            players.push(known.unwrap_or_else(|| self.add_player(hello, name)));
+            if let Some(id) = known {
+                self.editor().welcome_back(id, name);
+                self.editor().edit(id, |it| {
+                    it.team = grant.team.filter(|_| it.role == Role::Player).or(it.team)
+                });
+            }
+            players.push(known.unwrap_or_else(|| self.add_player(hello, name, grant.team)));
         }
         let record = SeatRecord {
             players: players.clone(),
             instance: hello.instance,
         };
         (self.state.migration).record(MigrationUpdate::Seat(hello.key, record));
+        let party = hello.party;
+        self.set_details(hello.key, SeatDetails { account, party });
         let seats = &mut self.state.seats;
         match seats.of_key(hello.key) {
             Some(id) => {
@@ -127,15 +67,34 @@ impl<S: HostSync> HostSession<'_, S> {
         }
     }
 
-    pub(super) fn add_player(&mut self, hello: &Hello, name: &Name) -> PlayerId {
+    pub(super) fn set_details(&mut self, key: PlayerKey, details: SeatDetails) {
+        if details
+            != self
+                .state
+                .migration
+                .details
+                .get(&key)
+                .cloned()
+                .unwrap_or_default()
+        {
+            (self.state.migration).record(MigrationUpdate::Details(key, details));
+        }
+    }
+
+    pub(super) fn add_player(
+        &mut self,
+        hello: &Hello,
+        name: &Name,
+        team: Option<Team>,
+    ) -> PlayerId {
         let roster = self.membership.roster();
         let id = (self.state.migration).next_player(|id| roster.get(id).is_some());
-        self.editor().add_player(id, hello, name);
+        self.editor().add_player(id, hello, name, team);
         id
     }
 
     /// Moves a seat to the connection of its hello. The link goes on if both ends still hold it.
-    fn connect(&mut self, id: SeatId, incoming: IncomingHello) {
+    pub(super) fn connect(&mut self, id: SeatId, incoming: IncomingHello) {
         let hello = &incoming.hello;
         self.connections.detach(incoming.connection);
         let Some(seat) = self.state.seats.get_mut(id) else {

@@ -13,8 +13,8 @@ use crate::session::packets::Hello;
 use crate::session::roster::{
     Heir, MAX_PLAYERS, Player, PlayerState, RosterChange, RosterSnapshot,
 };
-use crate::session::seats::{Seat, match_names};
-use crate::session::state::{MigrationUpdate, SeatRecord, SessionSnapshot, Takeover};
+use crate::session::seats::{APPLICATION_TIMEOUT, Seat, match_names};
+use crate::session::state::{MigrationUpdate, SeatDetails, SeatRecord, SessionSnapshot, Takeover};
 use crate::session::sync::{HostChange, HostSync};
 
 /// How much longer than usual an heir waits for the old host's guests before they count as away.
@@ -27,6 +27,8 @@ impl<S: HostSync> HostSession<'_, S> {
         self.membership.raise(Event::Hosting);
         let is_restart = roster.config.epoch.0 > 0;
         self.resume(roster, own);
+        let party = self.connections.own_hello().party;
+        self.state.gathering = party.map(|it| (it, self.clock.running + APPLICATION_TIMEOUT));
         if is_saved {
             self.sync.notify(HostChange::PlayersComplete);
         }
@@ -69,6 +71,7 @@ impl<S: HostSync> HostSession<'_, S> {
         }
         (self.mailbox).abandon_in_flight(&RequestFailure::HostChanged, self.clock.running);
         self.membership.raise(Event::MessagesLost);
+        tracing::info!(epoch = %self.membership.roster().epoch(), "took over as host");
         self.membership.announce_host();
         self.membership.raise(Event::Hosting);
         self.name_heirs();
@@ -79,8 +82,13 @@ impl<S: HostSync> HostSession<'_, S> {
         let is_first = !self.membership.is_seated();
         (self.membership).replace_roster(roster, is_first, self.clock.running);
         let hello = self.connections.own_hello().clone();
+        let team = (hello.party).and_then(|_| {
+            self.membership
+                .roster()
+                .smallest_team(hello.role, hello.team)
+        });
         let players: Vec<_> = (own.iter().zip(&hello.names))
-            .map(|(id, name)| id.unwrap_or_else(|| self.add_player(&hello, name)))
+            .map(|(id, name)| id.unwrap_or_else(|| self.add_player(&hello, name, team)))
             .collect();
         self.membership.sit_as_host(players.clone());
         let record = SeatRecord {
@@ -88,6 +96,14 @@ impl<S: HostSync> HostSession<'_, S> {
             instance: hello.instance,
         };
         (self.state.migration).record(MigrationUpdate::Seat(hello.key, record));
+        let account = self.state.migration.account_of(hello.key).map(String::from);
+        self.set_details(
+            hello.key,
+            SeatDetails {
+                account,
+                party: hello.party,
+            },
+        );
         self.restore_seats();
         self.restore_players();
 

@@ -1,9 +1,11 @@
 //! What only a host keeps, and the borrowed views through which each job works on it.
 
 use crate::base::ids::TickNumber;
+use crate::base::party::Party;
 use crate::session::clock::{Clock, RunningTime};
 use crate::session::endpoint::Endpoint;
 use crate::session::handshake::Connections;
+use crate::session::ids::Millis;
 use crate::session::lobby::{ReadyCheck, RosterEditor, RosterLog};
 use crate::session::messages::Mailbox;
 use crate::session::migration::{
@@ -14,7 +16,7 @@ use crate::session::packets::DisconnectReason;
 use crate::session::roster::Roster;
 use crate::session::roster::membership::Membership;
 use crate::session::routing::{Backlog, Router};
-use crate::session::seats::{Capacity, Dismissals, Seats};
+use crate::session::seats::{Applications, Capacity, Dismissals, Seats};
 use crate::session::state::{MigrationLog, MigrationState};
 use crate::session::sync::HostSync;
 
@@ -22,6 +24,11 @@ pub(crate) struct HostState {
     pub seats: Seats,
     pub migration: MigrationLog,
     pub roster_log: RosterLog,
+    pub applications: Applications,
+    /// This host's own party, and until when the game is kept for the rest of it.
+    pub(super) gathering: Option<(Party, RunningTime)>,
+    /// Set if it is leaving only to restart, which takes up to this long.
+    pub restart: Option<Millis>,
     pub(super) dismissals: Dismissals,
     pub(super) backlog: Backlog,
     pub(super) ready_check: ReadyCheck,
@@ -50,12 +57,15 @@ impl HostState {
         let access = &mut migration.access;
         access.privacy = access.privacy.tightened(options.access.privacy);
         access.checks.password |= access.verifier.is_some();
-        access.checks.admission_rule |= options.access.admission.is_some();
+        access.checks.admission_rule |= options.access.asks_game();
         access.checks.heir_rule |= options.migration.heir_rule.is_some();
         Self {
             seats: Seats::default(),
             migration: MigrationLog::new(migration, tick_rate),
             roster_log: RosterLog::default(),
+            applications: Applications::default(),
+            gathering: None,
+            restart: None,
             dismissals: Dismissals::default(),
             backlog: Backlog::default(),
             ready_check: ReadyCheck::default(),
@@ -75,6 +85,7 @@ impl HostState {
             roster,
             seats: &self.seats,
             state: &self.migration,
+            held_for: self.gathering.map(|it| it.0.id),
             now,
         }
     }

@@ -64,6 +64,7 @@ impl<S: HostSync> HostSession<'_, S> {
         let (key, tick) = (seat.key, self.sync.last_tick());
         (seat.away, seat.owes_away, seat.present_since) = (away, away, tick);
         seat.missed_reload &= away;
+        tracing::info!(%key, "{}", if away { "away" } else { "back" });
         self.state.heirs_are_stale = true;
         if away {
             for &player in &seat.players {

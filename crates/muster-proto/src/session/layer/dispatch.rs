@@ -3,11 +3,13 @@
 use super::{HostOrGuest, SessionLayer};
 use crate::base::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
 use crate::base::permission::Permission;
+use crate::base::text::clean_reason;
 use crate::base::transport_error::CloseReason;
+use crate::schema::protocol::Manifest;
 use crate::session::endpoint::Endpoint;
 use crate::session::error::{Error, Refusal};
 use crate::session::event::{Departure, Event};
-use crate::session::handshake::{OpenConnection, Peer, Response};
+use crate::session::handshake::{OpenConnection, Peer, Response, SessionTypes};
 use crate::session::packets::VERSION;
 use crate::session::packets::{Datagram, DisconnectReason, HandshakePacket, Redirect, Welcome};
 use crate::session::sync::Synchroniser;
@@ -97,7 +99,7 @@ impl<S: Synchroniser> SessionLayer<S> {
         }
         let (registry, now) = (self.mailbox.registry(), self.clock.running);
         if let Some(attempt) = self.connections.dialer.on(connection) {
-            if let Some(response) = attempt.handle(packet, registry, now) {
+            if let Some(response) = attempt.handle(packet, now) {
                 self.handle_response(connection, response);
             }
             return true;
@@ -114,11 +116,16 @@ impl<S: Synchroniser> SessionLayer<S> {
             (HostOrGuest::Host(mut host), HandshakePacket::Claim(claim)) if is_accepted => {
                 host.resolver().handle_claim(connection, &claim)
             }
+            (
+                HostOrGuest::Host(mut host),
+                HandshakePacket::Refuse(refusal @ Refusal::OtherVersion { .. }),
+            ) if is_accepted => host.note_other_version(connection, refusal),
             (HostOrGuest::Host(mut host), packet)
                 if let Some(id) = host.state.seats.of_connection(connection) =>
             {
                 match packet {
                     HandshakePacket::Hello(_) => host.repeat_welcome(id),
+                    HandshakePacket::TicketPart { .. } => {}
                     HandshakePacket::Goodbye(_) => host.unseat(id, Departure::Quit, None),
                     _ => return false,
                 }
@@ -127,7 +134,11 @@ impl<S: Synchroniser> SessionLayer<S> {
                 match packet {
                     HandshakePacket::Goodbye(reason) => guest.dismissed(Peer::Host, reason),
                     HandshakePacket::Block(time) => guest.state.blocked(time, now),
-                    HandshakePacket::Welcome(_) | HandshakePacket::Challenge(_) => {}
+                    HandshakePacket::Welcome(_)
+                    | HandshakePacket::Challenge(_)
+                    | HandshakePacket::Waiting
+                    | HandshakePacket::TicketWanted(_)
+                    | HandshakePacket::ManifestPart { .. } => {}
                     _ => return false,
                 }
             }
@@ -141,7 +152,41 @@ impl<S: Synchroniser> SessionLayer<S> {
         true
     }
 
+    /// Has the attempt on `connection` go on with the types of its peer's manifest, if this build can.
+    fn take_manifest(&mut self, connection: ConnectionId, bytes: &[u8]) {
+        let (own, manifest) = (self.mailbox.registry(), Manifest::read(bytes));
+        let is_own_game = manifest.as_ref().is_ok_and(|it| it.is_of(own));
+        let types = manifest
+            .map_err(|_| "the protocols differ".to_owned())
+            .and_then(|it| {
+                let (manifest, registry) = (it.hash, own.adopt(it)?);
+                S::check_types(&registry, self.options.player.names.len())?;
+                Ok(SessionTypes { manifest, registry })
+            });
+        match (types, self.connections.dialer.on(connection)) {
+            (Ok(types), Some(attempt)) => attempt.adopt(types),
+            (Ok(_), None) => {}
+            (Err(difference), _) => {
+                let refusal = Refusal::OtherVersion {
+                    difference: clean_reason(&difference),
+                };
+                // It is for the host's log, so it is not repeated.
+                self.connections
+                    .send(connection, &HandshakePacket::Refuse(refusal.clone()));
+                let response = if is_own_game {
+                    Response::Incompatible
+                } else {
+                    Response::Refused
+                };
+                self.handle_response(connection, response(refusal));
+            }
+        }
+    }
+
     fn handle_response(&mut self, connection: ConnectionId, response: Response) {
+        if let Response::Manifest(bytes) = &response {
+            return self.take_manifest(connection, bytes);
+        }
         let dialer = &mut self.connections.dialer;
         let Some(attempt) = dialer.on(connection) else {
             return;
@@ -177,7 +222,9 @@ impl<S: Synchroniser> SessionLayer<S> {
                 }
             }
             (_, None) => {}
-            (Response::Welcome(welcome), Some(open)) => self.welcomed(open, &endpoint, welcome),
+            (Response::Welcome(welcome, types), Some(open)) => {
+                self.welcomed(open, &endpoint, welcome, types)
+            }
             (Response::Yielded(hello), Some(open)) => {
                 (self.connections).turn_around(open, hello, self.clock.running)
             }
@@ -197,6 +244,7 @@ impl<S: Synchroniser> SessionLayer<S> {
     fn refused(&mut self, peer: Peer, by: Option<Redirect>, refusal: Response) {
         match (self.as_guest(), refusal) {
             (Some(mut guest), Response::Refused(refusal)) => guest.refused(peer, refusal),
+            (Some(mut guest), Response::Incompatible(refusal)) => guest.fail(refusal.into()),
             (Some(mut guest), Response::Goodbye(reason)) => guest.dismissed(peer, reason),
             (Some(mut guest), _) => guest.refused(peer, Refusal::WrongPassword),
             (None, refusal) => match by.zip(error_for_a_loser(refusal)) {
@@ -209,13 +257,19 @@ impl<S: Synchroniser> SessionLayer<S> {
         }
     }
 
-    fn welcomed(&mut self, open: OpenConnection, dialled: &Endpoint, welcome: Welcome) {
+    fn welcomed(
+        &mut self,
+        open: OpenConnection,
+        dialled: &Endpoint,
+        welcome: Welcome,
+        types: Option<SessionTypes>,
+    ) {
         self.step_down(Redirect {
             session: welcome.session,
             endpoint: welcome.endpoint.seen_at(&open.address),
         });
         if let Some(mut guest) = self.as_guest() {
-            guest.welcomed(open, dialled, welcome);
+            guest.welcomed(open, dialled, welcome, types);
         }
     }
 }

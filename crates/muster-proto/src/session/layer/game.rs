@@ -4,6 +4,7 @@ use super::{HostOrGuest, SessionLayer};
 use crate::base::ids::{PlayerId, Team};
 use crate::base::listing::Phase;
 use crate::schema::Replicate;
+use crate::schema::protocol::Direction;
 use crate::schema::protocol::request::Request;
 use crate::session::error::{Error, RequestFailure};
 use crate::session::event::Event;
@@ -122,6 +123,9 @@ impl<S: Synchroniser> SessionLayer<S> {
         };
         let roster = guest.membership.roster();
         match (to, &mut guest.state.link) {
+            _ if guest.mailbox.direction_of(&message.envelope) == Direction::FromHost => Err(
+                Error::NotAllowed("only the host can send this type of message"),
+            ),
             _ if to != To::Host && !roster.config.relay => Err(Error::NotAllowed(
                 "in this game guests can only send messages to the host",
             )),
@@ -145,8 +149,10 @@ impl<S: Synchroniser> SessionLayer<S> {
             Error::NotAllowed("a request comes from a player, and a dedicated server has none");
         let from = *self.players().first().ok_or(nobody)?;
         let id = self.mailbox.requests.next_id()?;
-        self.dispatch(To::Host, self.mailbox.request(from, id, request)?)?;
-        (self.mailbox.requests).expect(id, self.mailbox.limits.request_timeout);
+        let (message, kind) = self.mailbox.request(from, id, request)?;
+        self.dispatch(To::Host, message)?;
+        let (registry, timeout) = (self.registry().clone(), self.mailbox.limits.request_timeout);
+        self.mailbox.requests.expect(id, (registry, kind), timeout);
         Ok(RequestId::new(id))
     }
 

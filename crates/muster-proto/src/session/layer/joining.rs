@@ -7,9 +7,9 @@ use crate::session::auth::SessionSecret;
 use crate::session::endpoint::Endpoint;
 use crate::session::error::Error;
 use crate::session::guest::GuestState;
-use crate::session::handshake::{Peer, RedirectPolicy};
+use crate::session::handshake::{Peer, RedirectPolicy, SessionTypes};
 use crate::session::host::{HostSession, HostState, claim_saved_players};
-use crate::session::options::SessionOptions;
+use crate::session::options::{SessionOptions, check_ticket};
 use crate::session::packets::{Purpose, Redirect};
 use crate::session::port::Port;
 use crate::session::roster::RosterSnapshot;
@@ -33,6 +33,7 @@ impl<S: Synchroniser> SessionLayer<S> {
             checks: AccessChecks::default(),
             privacy: options.access.privacy,
             secret: SessionSecret::draw(identity),
+            ..Access::default()
         };
         let roster = RosterSnapshot {
             config: options.session_config(SessionId(identity.draw()))?,
@@ -81,10 +82,13 @@ impl<S: Synchroniser> SessionLayer<S> {
     pub(super) fn take_over(&mut self, port: &mut dyn Port) {
         if let Ok(endpoint) = port.listen()
             && let Some(mut guest) = self.as_guest()
-            && let Some(mut sync) = S::take_over(guest.sync, guest.clock.now)
+            && let registry = guest.mailbox.registry().for_hosting()
+            && let Some(mut sync) = S::take_over(guest.sync, &registry, guest.clock.now)
             && let Some((snapshot, past)) = guest.take_over(&mut sync)
             && let Some(mut host) = self.become_host(snapshot.migration, sync, endpoint)
         {
+            host.connections.set_manifest(registry.manifest_hash());
+            host.mailbox.change_types(registry, host.clock.running);
             host.inherit(snapshot.roster, past);
             host.update(port);
         }
@@ -129,9 +133,12 @@ impl<S: Synchroniser> SessionLayer<S> {
 
     /// Forgets a guest's attempt to join, so that another can be made.
     pub fn start_over(&mut self) {
+        let (manifest, registry) = (self.build.manifest_hash(), self.build.clone());
         if let Some(mut guest) = self.as_guest() {
             guest.say_goodbye();
             guest.membership.reopen();
+            guest.adopt(SessionTypes { manifest, registry }, &[]);
+            guest.connections.identity.reset_verifier();
             guest
                 .sync
                 .notify(GuestChange::Restart(&[]), guest.clock.now);
@@ -168,6 +175,11 @@ impl<S: Synchroniser> SessionLayer<S> {
         if let Some(endpoint) = endpoint {
             (self.connections.dialer).connect(Peer::Winner, endpoint, purpose, self.clock.running);
         }
+    }
+
+    /// Sets the ticket that it shows to hosts from now on.
+    pub fn set_credentials(&mut self, ticket: Vec<u8>) -> Result<(), Error> {
+        check_ticket(&ticket).map(|()| self.connections.set_ticket(ticket))
     }
 
     /// Has a member with a password take a seat only from a host that proves it too.

@@ -12,7 +12,7 @@ mod report;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use report::Advert;
+pub use report::{Advert, AdvertRevision};
 
 use super::clock::Clock;
 use super::event::Event;
@@ -43,6 +43,10 @@ type Pair<State, Sync> = Box<(State, Sync)>;
 
 /// One machine's part in a session, with `S` to keep its world in step.
 pub struct SessionLayer<S: Synchroniser> {
+    /// The types of this build, which a session that it opens has.
+    build: Arc<Registry>,
+    /// What its listings show of them.
+    protocol_hash: u64,
     clock: Clock,
     options: SessionOptions,
     membership: Membership,
@@ -64,6 +68,8 @@ impl<S: Synchroniser> SessionLayer<S> {
         let (clock, connections) = (Clock::new(now), Connections::new(&registry, &options, seed));
         Self {
             membership: Membership::new(connections.identity.key, options.player.manual_loading),
+            protocol_hash: registry.hash(),
+            build: registry.clone(),
             mailbox: Mailbox::new(registry, options.link),
             side: HostOrGuest::Guest(Box::new((GuestState::new(Vec::new(), &clock), sync))),
             is_flushed: true,
@@ -155,6 +161,7 @@ impl<S: Synchroniser> SessionLayer<S> {
     /// Does all that is due.
     pub fn update(&mut self, port: &mut dyn Port) {
         self.report_clamps();
+        self.membership.age_events();
         let (is_closed, is_active) = (self.membership.is_closed(), self.membership.is_active());
         match self.side() {
             HostOrGuest::Host(mut host) if !is_closed => host.update(port),
@@ -253,6 +260,15 @@ impl<S: Synchroniser> SessionLayer<S> {
                 HostOrGuest::Guest(mut guest) => guest.leave(),
             }
         }
+    }
+
+    /// Has a host leave, and tell its guests that it will be back `within` that time.
+    pub fn leave_to_restart(&mut self, within: Duration) {
+        if let Some(host) = self.as_host().filter(|it| it.membership.is_open()) {
+            tracing::info!(?within, "restarting");
+            host.state.restart = Some(within.into());
+        }
+        self.leave();
     }
 
     /// Says every goodbye now, and waits for nothing.

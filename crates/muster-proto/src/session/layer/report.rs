@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{HostOrGuest, SessionLayer};
 use crate::base::ids::PlayerId;
 use crate::base::keys::{ListingSigner, PlayerKey};
+use crate::base::party::PartyTag;
 use crate::base::time::Time;
 use crate::link::LinkStats;
 use crate::schema::protocol::Registry;
@@ -29,10 +30,25 @@ pub struct Advert {
     pub present: usize,
     /// Seats that a newcomer could take.
     pub free_seats: usize,
+    /// How many of those one party could take.
+    pub largest_party: usize,
     /// Whether joining takes a password.
     pub has_password: bool,
     /// The keys that may take the listing over.
     pub heirs: Vec<PlayerKey>,
+    /// The parties that are gathering.
+    pub parties: Vec<PartyTag>,
+    /// How many applicants wait for the game or their party.
+    pub applications: usize,
+}
+
+/// What an [`Advert`] follows from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AdvertRevision {
+    roster: u64,
+    applications: usize,
+    is_closed: bool,
+    has_password: bool,
 }
 
 impl<S: Synchroniser> SessionLayer<S> {
@@ -129,9 +145,25 @@ impl<S: Synchroniser> SessionLayer<S> {
         self.mailbox.registry()
     }
 
-    /// The hash of the session's protocol.
+    /// Makes this member send by other rules than its session's, as an altered program would.
+    #[cfg(test)]
+    pub(in crate::session) fn cheat_with(&mut self, registry: Arc<Registry>) {
+        self.mailbox.change_types(registry, self.clock.running);
+    }
+
+    /// The hash of this build's protocol, as listings show it.
     pub fn protocol_hash(&self) -> u64 {
-        self.connections.own_hello().protocol
+        self.protocol_hash
+    }
+
+    /// Whether a host holds its application, for the game or for the rest of its party.
+    pub fn is_kept_waiting(&self) -> bool {
+        self.connections.dialer.is_kept_waiting(&self.clock)
+    }
+
+    /// How many machines it has seated as a host, and how many it has turned away.
+    pub fn admissions(&self) -> (u64, u64) {
+        (self.connections.joins, self.connections.refusals)
     }
 
     /// Who is in the session.
@@ -140,9 +172,17 @@ impl<S: Synchroniser> SessionLayer<S> {
         self.membership.roster()
     }
 
-    /// Rises with each change to the roster.
-    pub fn revision(&self) -> u64 {
-        self.roster().revision()
+    /// Changes whenever a host's listing may have, other than with time.
+    pub fn advert_revision(&self) -> AdvertRevision {
+        let host = self.host_state();
+        let access = host.map(|it| it.migration.access).unwrap_or_default();
+        let applications = host.map_or(0, |it| it.applications.len());
+        AdvertRevision {
+            roster: self.roster().revision(),
+            applications,
+            is_closed: access.is_closed,
+            has_password: access.checks.password,
+        }
     }
 
     /// The local players, once they are seated.
@@ -185,15 +225,26 @@ impl<S: Synchroniser> SessionLayer<S> {
         Some(self.host_state()?.migration.access.privacy)
     }
 
+    /// The keys that have players in its session, if it hosts.
+    pub fn known_keys(&self) -> Vec<PlayerKey> {
+        let log = self.host_state().map(|it| &it.migration);
+        (log.iter()
+            .flat_map(|it| it.seats.keys().chain(it.saved.keys())))
+        .copied()
+        .collect()
+    }
+
     /// What to list, if it hosts.
     pub fn advert(&self) -> Option<Advert> {
         let host = self.host_state()?;
+        let capacity = host.capacity(self.roster(), self.clock.running);
         Some(Advert {
             present: host.seats.present(),
-            free_seats: host
-                .capacity(self.roster(), self.clock.running)
-                .free_seats(),
+            free_seats: capacity.free_seats(),
+            largest_party: capacity.largest_party(),
             has_password: host.migration.access.checks.password,
+            parties: host.awaited_parties(&self.connections),
+            applications: host.applications.len(),
             heirs: self.roster().heirs.iter().map(|heir| heir.key).collect(),
         })
     }

@@ -2,14 +2,14 @@
 
 use std::mem;
 
-use crate::base::ids::PlayerId;
+use crate::base::ids::{PlayerId, Team};
 use crate::base::listing::Phase;
 use crate::base::text::{distinct_name, is_form_of};
 use crate::session::clock::RunningTime;
 use crate::session::event::Departure;
 use crate::session::packets::{Hello, Name};
 use crate::session::roster::membership::Membership;
-use crate::session::roster::{Heir, Player, PlayerRecord, PlayerState, Roster, RosterChange};
+use crate::session::roster::{Heir, Player, PlayerRecord, PlayerState, Role, Roster, RosterChange};
 use crate::session::seats::{SeatId, Seats};
 use crate::session::sync::{HostChange, HostSync};
 
@@ -107,10 +107,12 @@ impl RosterEditor<'_> {
         }
     }
 
-    /// Adds the player called `name` of the machine that sent `hello`.
-    pub fn add_player(&mut self, player: PlayerId, hello: &Hello, name: &Name) {
+    /// Adds the player called `name` of the machine that sent `hello`, to `team` or the smallest.
+    pub fn add_player(&mut self, player: PlayerId, hello: &Hello, name: &Name, team: Option<Team>) {
         let state = PlayerState {
-            team: self.roster().smallest_team(hello.role, hello.team),
+            team: team
+                .filter(|_| hello.role == Role::Player)
+                .or_else(|| self.roster().smallest_team(hello.role, hello.team)),
             role: hello.role,
             ..PlayerState::default()
         };

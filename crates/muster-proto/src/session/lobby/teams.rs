@@ -18,14 +18,17 @@ impl RosterEditor<'_> {
         }
     }
 
-    /// Puts every player on a team, then moves the newest players of the largest teams.
-    pub fn balance_teams(&mut self) {
+    /// Puts every player on a team, then moves the newest players of the largest teams, but none
+    /// that is `in_a_party`.
+    pub fn balance_teams(&mut self, in_a_party: &[PlayerId]) {
         while let Some(smallest) = self.roster().smallest_team(Role::Player, None) {
             let sizes = self.roster().team_sizes();
             let size = |Team(team)| sizes.get(usize::from(team)).copied();
             let crowding = |player: &Player| player.team().and_then(size).unwrap_or(usize::MAX);
             let players =
                 (self.roster().players()).filter(|it| it.role() == Role::Player && it.has_seat());
+            let players =
+                players.filter(|it| it.team().is_none() || !in_a_party.contains(&it.id()));
             match players.max_by_key(|player| crowding(player)) {
                 Some(player) if crowding(player) > size(smallest).unwrap_or_default() + 1 => {
                     self.edit(player.id(), |state| state.team = Some(smallest));

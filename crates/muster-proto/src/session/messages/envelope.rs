@@ -40,8 +40,12 @@ pub(crate) enum EnvelopeHeader {
 impl EnvelopeHeader {
     /// The number of the type of the message or request that begins with a header.
     pub fn kind_in(bytes: &[u8]) -> Option<u16> {
-        match Self::read(&mut BitReader::new(bytes)) {
-            Self::Message { kind, .. } | Self::Request { kind, .. } => Some(kind.0),
+        Some(Self::read(&mut BitReader::new(bytes)).kind()?.0)
+    }
+
+    pub fn kind(self) -> Option<MessageKind> {
+        match self {
+            Self::Message { kind, .. } | Self::Request { kind, .. } => Some(kind),
             Self::Reply(_) | Self::Declined(_) | Self::Expired(_) => None,
         }
     }

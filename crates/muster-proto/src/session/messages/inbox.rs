@@ -14,9 +14,8 @@ use super::losses::LossReport;
 use super::reply::{ReceivedRequest, ReplyTo, ReturnAddress};
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::link::{Channel, Delivery, Link};
-use crate::schema;
 use crate::schema::Replicate;
-use crate::schema::protocol::{MessageKind, Registry};
+use crate::schema::protocol::{Body, MessageKind, Registry};
 use crate::session::clock::RunningTime;
 use crate::session::ids::{LinkToken, RequestNumber};
 
@@ -221,6 +220,14 @@ impl Inbox {
         self.release(|| TickNumber(u64::MAX), now);
     }
 
+    /// Empties it.
+    pub fn drain(&mut self, now: RunningTime) -> Vec<UnreadMessage> {
+        self.release_all(now);
+        self.unread = Charges::default();
+        let queues = std::mem::take(&mut self.queues).into_values();
+        queues.flat_map(|queue| queue.messages).collect()
+    }
+
     /// Frees what has gone unread for too long, also when nothing more arrives.
     pub fn discard_unread(&mut self, now: RunningTime) {
         let is_overfull = |queue: &TypeQueue, limit| queue.is_overfull(limit, now);
@@ -250,9 +257,7 @@ impl Inbox {
     }
 
     fn enqueue(&mut self, queued: UnreadMessage, now: RunningTime) {
-        let (EnvelopeHeader::Message { kind, .. } | EnvelopeHeader::Request { kind, .. }) =
-            queued.envelope.header
-        else {
+        let Some(kind) = queued.envelope.header.kind() else {
             return self.unread.remove(&queued);
         };
         let queue = self.queues.entry(kind).or_default();
@@ -294,16 +299,16 @@ impl Inbox {
         now: RunningTime,
     ) -> Option<(UnreadMessage, M)> {
         let kind = registry.message_kind::<M>()?;
-        if registry.message(kind)?.reply.is_some() != is_request {
+        if registry.message(kind)?.is_request != is_request {
             return None;
         }
         let queue = self.queues.get_mut(&kind)?;
         (queue.last_read, queue.is_wanted) = (now, true);
         loop {
             let queued = self.pop(kind)?;
-            match schema::from_bytes(queued.envelope.body()) {
-                Ok(value) => return Some((queued, value)),
-                Err(_) => self.dropped += 1,
+            match registry.decode(Body::Message(kind), queued.envelope.body()) {
+                Some(value) => return Some((queued, value)),
+                None => self.dropped += 1,
             }
         }
     }

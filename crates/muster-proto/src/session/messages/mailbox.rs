@@ -11,7 +11,7 @@ use super::requests::Requests;
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::text::clean_reason;
 use crate::link::Delivery;
-use crate::schema::protocol::{EncodedMessage, Registry};
+use crate::schema::protocol::{Body, Direction, EncodedMessage, MessageKind, Registry};
 use crate::schema::{Net, Plain, Replicate};
 use crate::session::clock::RunningTime;
 use crate::session::error::{Error, RequestFailure};
@@ -52,6 +52,51 @@ impl Mailbox {
         &self.registry
     }
 
+    /// Uses other types from now on, and converts what the game has yet to read.
+    pub fn change_types(&mut self, registry: Arc<Registry>, now: RunningTime) {
+        let old = std::mem::replace(&mut self.registry, registry);
+        if Arc::ptr_eq(&old, &self.registry) {
+            return;
+        }
+        for unread in self.inbox.drain(now) {
+            if let EnvelopeHeader::Message { kind, from, to, .. } = unread.envelope.header
+                && let Some((kind, body)) =
+                    self.registry.carry_over(&old, kind, unread.envelope.body())
+            {
+                let envelope = Envelope::new(
+                    EnvelopeHeader::Message {
+                        kind,
+                        from,
+                        to,
+                        tick: None,
+                    },
+                    &body,
+                );
+                self.inbox.push(UnreadMessage { envelope, ..unread }, now);
+            } else if unread.class == MessageClass::Reliable {
+                self.inbox.losses.owe();
+            }
+        }
+    }
+
+    /// Who may send a message of this one's type.
+    pub fn direction_of(&self, envelope: &Envelope) -> Direction {
+        let info = envelope
+            .header
+            .kind()
+            .and_then(|it| self.registry.message(it));
+        info.map_or(Direction::Any, |it| it.direction)
+    }
+
+    /// Whether this build has the message's type. One that it lacks is recorded and passed on, but not kept.
+    pub fn can_read(&self, envelope: &Envelope) -> bool {
+        let info = envelope
+            .header
+            .kind()
+            .and_then(|it| self.registry.message(it));
+        info.is_some_and(|it| it.is_known)
+    }
+
     /// Encodes a message. With a `tick`, it is read only once that tick is drawn.
     pub fn message<M: Replicate>(
         &self,
@@ -61,6 +106,16 @@ impl Mailbox {
     ) -> Result<OutgoingMessage, Error> {
         let (encoded, delivery) = self.encode(message, false)?;
         let kind = encoded.kind;
+        if to != To::Host
+            && self
+                .registry
+                .message(kind)
+                .is_some_and(|it| it.direction == Direction::ToHost)
+        {
+            return Err(Error::NotAllowed(
+                "this type of message can only be sent to the host",
+            ));
+        }
         self.seal(
             EnvelopeHeader::Message {
                 kind,
@@ -78,14 +133,11 @@ impl Mailbox {
         from: PlayerId,
         id: RequestNumber,
         request: &Q,
-    ) -> Result<OutgoingMessage, Error> {
+    ) -> Result<(OutgoingMessage, MessageKind), Error> {
         let (encoded, _) = self.encode(request, true)?;
-        let header = EnvelopeHeader::Request {
-            kind: encoded.kind,
-            from,
-            id,
-        };
-        self.seal(header, encoded, Delivery::Ordered)
+        let kind = encoded.kind;
+        let header = EnvelopeHeader::Request { kind, from, id };
+        Ok((self.seal(header, encoded, Delivery::Ordered)?, kind))
     }
 
     pub fn reply<R: Net<Plain>>(
@@ -93,7 +145,7 @@ impl Mailbox {
         to: ReturnAddress,
         reply: &R,
     ) -> Result<OutgoingMessage, Error> {
-        let encoded = self.registry.encode_as(to.kind, reply)?;
+        let encoded = self.registry.encode(Body::Reply(to.kind), reply)?;
         self.seal(EnvelopeHeader::Reply(to.id), encoded, Delivery::Ordered)
     }
 
@@ -115,10 +167,12 @@ impl Mailbox {
     ) -> Result<(EncodedMessage, Delivery), Error> {
         let kind = self.registry.message_kind::<M>();
         match kind.and_then(|kind| Some((kind, self.registry.message(kind)?))) {
-            Some((kind, info)) if info.reply.is_some() == is_request => {
-                Ok((self.registry.encode_as(kind, value)?, info.delivery))
-            }
-            _ => Err(Error::Unregistered(type_name::<M>())),
+            Some((kind, info)) if info.is_request == is_request => Ok((
+                self.registry.encode(Body::Message(kind), value)?,
+                info.delivery,
+            )),
+            _ => Err((self.registry.not_in_session::<M>())
+                .map_or(Error::Unregistered(type_name::<M>()), Error::from)),
         }
     }
 
@@ -156,13 +210,16 @@ impl Mailbox {
         let is_message = |kind| {
             self.registry
                 .message(kind)
-                .is_some_and(|it| it.reply.is_none())
+                .is_some_and(|it| !it.is_request && it.direction != Direction::ToHost)
         };
         match envelope.header {
             EnvelopeHeader::Message { kind, .. }
                 if class != MessageClass::Request && is_message(kind) =>
             {
                 self.record(&envelope);
+                if !self.can_read(&envelope) {
+                    return;
+                }
                 let message = UnreadMessage {
                     envelope,
                     sender: Sender::Host,

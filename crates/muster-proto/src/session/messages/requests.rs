@@ -4,11 +4,12 @@
 //! still read it, and act on something that the player was told had failed.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::envelope::{Envelope, EnvelopeHeader};
 use crate::base::text::clean_reason;
-use crate::schema;
+use crate::schema::protocol::{Body, MessageKind, Registry};
 use crate::schema::{Net, Plain};
 use crate::session::clock::RunningTime;
 use crate::session::error::{Error, RequestFailure};
@@ -18,6 +19,8 @@ use crate::session::ids::RequestNumber;
 const LIMIT: usize = 1024;
 
 struct OpenRequest {
+    /// Its type, among those that the session had when it was made.
+    ty: (Arc<Registry>, MessageKind),
     /// How much longer the host has, counted only while it is heard.
     left: Duration,
     outcome: Option<Result<Envelope, RequestFailure>>,
@@ -49,8 +52,14 @@ impl Requests {
         Ok(RequestNumber(self.made))
     }
 
-    pub fn expect(&mut self, id: RequestNumber, timeout: Duration) {
+    pub fn expect(
+        &mut self,
+        id: RequestNumber,
+        ty: (Arc<Registry>, MessageKind),
+        timeout: Duration,
+    ) {
         let pending = OpenRequest {
+            ty,
             left: timeout,
             outcome: None,
         };
@@ -107,9 +116,9 @@ impl Requests {
             return Some(Err(RequestFailure::Unknown));
         };
         let outcome = pending.outcome.take()?;
-        self.pending.remove(&id);
+        let (registry, kind) = self.pending.remove(&id)?.ty;
         let decode = |envelope: Envelope| {
-            schema::from_bytes(envelope.body()).map_err(|_| RequestFailure::Lost)
+            (registry.decode(Body::Reply(kind), envelope.body())).ok_or(RequestFailure::Lost)
         };
         Some(outcome.and_then(decode))
     }

@@ -20,7 +20,7 @@ use crate::session::packets::{
     Claim, DisconnectReason, HandshakePacket, Purpose, Redirect, Stance, Standby,
 };
 use crate::session::seats::Seat;
-use crate::session::state::MigrationState;
+use crate::session::state::{BanRecord, MigrationState};
 
 /// A new host's guests take this long to be counted.
 const SETTLING: Duration = Duration::from_secs(2);
@@ -52,7 +52,7 @@ impl SplitBrain {
     }
 
     /// The bans to pass on to the host that this one has lost to.
-    pub fn own_bans(&self, state: &MigrationState) -> Vec<(PlayerKey, String)> {
+    pub fn own_bans(&self, state: &MigrationState) -> Vec<(PlayerKey, BanRecord)> {
         let ban = |key: &PlayerKey| Some((*key, state.bans.get(key)?.clone()));
         self.own_bans.iter().filter_map(ban).collect()
     }

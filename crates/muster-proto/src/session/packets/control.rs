@@ -7,11 +7,11 @@ use crate::base::ids::{PlayerId, Team};
 use crate::base::keys::PlayerKey;
 use crate::link::{Channel, Delivery, Link};
 use crate::schema::Replicate;
-use crate::session::auth::Attestation;
+use crate::session::auth::{Attestation, Verifier};
 use crate::session::endpoint::Endpoint;
 use crate::session::ids::{LoadId, Millis, RequestNumber};
 use crate::session::roster::{RosterChange, RosterSnapshot};
-use crate::session::state::MigrationUpdate;
+use crate::session::state::{BanRecord, MigrationUpdate};
 
 #[derive(Replicate, Clone, Debug)]
 pub(crate) enum FromHost {
@@ -22,6 +22,10 @@ pub(crate) enum FromHost {
     Block(Millis),
     /// Reliable messages to or from this guest were dropped.
     MessagesLost,
+    /// The host has changed the password. A guest needs it to get its seat back after a restart.
+    Password(Option<Verifier>),
+    /// The ticket to show where this guest is about to be transferred.
+    Ticket(#[net(max_len = 8192)] Vec<u8>),
 }
 
 impl FromHost {
@@ -42,7 +46,7 @@ pub(crate) enum FromGuest {
     Offer(Option<Endpoint>),
     Attest(Attestation),
     /// The guest hosted the losing side of a partition, and banned this key there.
-    Ban(PlayerKey, #[net(max_len = 200)] String),
+    Ban(PlayerKey, BanRecord),
     /// The guest's requests up to this one have had their time. It is answered with `Expired`.
     Expire(RequestNumber),
 }

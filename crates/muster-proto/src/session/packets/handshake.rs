@@ -10,10 +10,13 @@ use crate::base::connection::Fingerprint;
 use crate::base::ids::{PlayerId, Team, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::SessionId;
+use crate::base::party::Party;
+use crate::base::room::RoomName;
 use crate::base::text::clean_reason;
 use crate::link::is_link_datagram;
 use crate::schema;
 use crate::schema::Replicate;
+use crate::schema::protocol::{GameHash, ManifestHash};
 use crate::session::auth::{Attestation, Challenge, HostProof, Instance, PasswordOffer, Proof};
 use crate::session::endpoint::Endpoint;
 use crate::session::error::{Error, Refusal};
@@ -21,13 +24,15 @@ use crate::session::ids::{Epoch, LinkToken, Millis};
 use crate::session::roster::{Heir, Role};
 use crate::session::state::{Access, HistoryPoint, PlayTime};
 
-pub(crate) const VERSION: u8 = 2;
+pub(crate) const VERSION: u8 = 3;
 const HANDSHAKE: u8 = 0x03;
 const OTHER_VERSION: u8 = 0x05;
 /// The answer to a packet of another version.
 pub(crate) const OWN_VERSION: [u8; 2] = [OTHER_VERSION, VERSION];
 /// The bytes of a manifest that one packet carries.
 pub(crate) const MANIFEST_PART: usize = 1000;
+/// The same for a ticket.
+pub(crate) const TICKET_PART: usize = 1000;
 
 /// What a datagram turned out to be.
 pub(crate) enum Datagram<'a> {
@@ -62,7 +67,7 @@ pub(crate) enum HandshakePacket {
     Refuse(Refusal),
     Standby(Standby),
     Goodbye(DisconnectReason),
-    /// The answer to a hello with another protocol's hash, or to `ManifestWanted`.
+    /// The answer to a hello that names another manifest, or to `ManifestWanted`.
     ManifestPart {
         index: u8,
         last: bool,
@@ -75,6 +80,15 @@ pub(crate) enum HandshakePacket {
     /// The host wants the password proved, and proves it first.
     Challenge(Challenge),
     Claim(Claim),
+    /// The host wants these parts of the ticket: one bit for each.
+    TicketWanted(u16),
+    TicketPart {
+        index: u8,
+        #[net(max_len = 1000)]
+        bytes: Vec<u8>,
+    },
+    /// The host holds the application, until its game answers or the rest of a party comes.
+    Waiting,
 }
 
 impl HandshakePacket {
@@ -94,7 +108,10 @@ pub(crate) fn encode<T: Replicate>(value: &T) -> Vec<u8> {
 /// Asks for a seat, or for one back. It is repeated until it is answered.
 #[derive(Replicate, Clone, Debug, Default)]
 pub(crate) struct Hello {
-    pub protocol: u64,
+    pub game: GameHash,
+    /// The manifest whose types it is ready to play with.
+    pub manifest: ManifestHash,
+    pub room: Option<RoomName>,
     pub key: PlayerKey,
     pub key_proof: Proof,
     pub password: Option<PasswordOffer>,
@@ -106,8 +123,10 @@ pub(crate) struct Hello {
     pub names: Vec<Name>,
     pub role: Role,
     pub team: Option<Team>,
-    #[net(max_len = 256)]
-    pub credentials: Vec<u8>,
+    pub party: Option<Party>,
+    /// The length of its ticket, which it sends only to a host that asks.
+    #[net(range = 0..=8192)]
+    pub ticket_len: u16,
 }
 
 #[derive(Replicate, Clone, Debug, Default)]
@@ -238,13 +257,29 @@ pub(crate) enum DisconnectReason {
     Moved(Redirect),
     /// The sender hosts a session other than the one that was asked for.
     OtherSession,
+    /// The host is stopping, and means to be back within this time.
+    Restarting(Millis),
+    /// The host sends this guest on to another session.
+    Transferred(Transfer),
+}
+
+/// Where a guest is sent on to.
+#[derive(Replicate, Clone, Debug, Default)]
+pub(crate) struct Transfer {
+    /// With no addresses, it is a room of the same server.
+    pub endpoint: Endpoint,
+    pub party: Option<Party>,
 }
 
 impl DisconnectReason {
     /// What it means to a guest that has nowhere else to go.
     pub fn into_error(self) -> Error {
         match self {
-            Self::Quit | Self::HandOver(_) | Self::Moved(_) => Error::HostLeft,
+            Self::Quit
+            | Self::HandOver(_)
+            | Self::Moved(_)
+            | Self::Restarting(_)
+            | Self::Transferred(_) => Error::HostLeft,
             Self::Kicked(reason) => Error::Kicked {
                 reason: clean_reason(&reason),
             },
@@ -280,7 +315,7 @@ mod tests {
             Type::Option(item) => 1 + most_bits(item),
             // Its addresses have a limit in all, and each has its length.
             Type::Struct(record) if record.name == "Endpoint" => {
-                8 * (Endpoint::MAX_BYTES + 24 + 33)
+                8 * (Endpoint::MAX_BYTES + 24 + 33 + RoomName::MAX_LEN + 2)
             }
             Type::Struct(record) => most_bits_of(record),
             Type::Enum(_, variants) => {

@@ -35,6 +35,10 @@ pub(crate) enum RosterChange {
     Heirs(#[net(max_len = 8)] Vec<Heir>),
     /// Nobody has loaded any more, because this load has begun.
     Reload(LoadId),
+    Seats {
+        players: u16,
+        spectators: u16,
+    },
 }
 
 /// A whole roster, which is the first thing that a host sends on a link.
@@ -99,6 +103,10 @@ impl Roster {
         for id in gone.map(Player::id).collect::<Vec<_>>() {
             self.remove(id, Departure::Unknown, events);
         }
+        let seats = |it: &SessionConfig| (it.max_players, it.max_spectators);
+        if !first && seats(&self.config) != seats(&snapshot.config) {
+            events.push(Event::SeatsChanged);
+        }
         self.config = snapshot.config;
         self.config.name = clean_reason(&self.config.name);
         self.heirs = snapshot.heirs;
@@ -144,6 +152,13 @@ impl Roster {
                     (Some(_), None) => events.push(Event::CountdownCancelled),
                     _ => {}
                 }
+            }
+            RosterChange::Seats {
+                players,
+                spectators,
+            } => {
+                (self.config.max_players, self.config.max_spectators) = (players, spectators);
+                events.push(Event::SeatsChanged);
             }
             RosterChange::Heirs(heirs) => self.heirs = heirs,
             RosterChange::Reload(load) if load == self.config.load => {}

@@ -62,7 +62,7 @@ impl StartRule {
     }
 }
 
-/// What stays fixed for as long as one member hosts.
+/// What stays fixed for as long as one member hosts, but for the seats and the load.
 #[derive(Replicate, Clone, Debug, Default)]
 pub(crate) struct SessionConfig {
     pub session: SessionId,
@@ -85,7 +85,6 @@ pub(crate) struct SessionConfig {
     pub relay: bool,
     /// How many heirs the host names. Zero means that the session never migrates.
     pub heirs: u8,
-    /// The one field that the host changes as it goes.
     pub load: LoadId,
 }
 

@@ -74,6 +74,11 @@ impl Membership {
         self.events.push(event);
     }
 
+    /// See [`Events::age`].
+    pub fn age_events(&mut self) {
+        self.events.age();
+    }
+
     pub fn next_event(&mut self) -> Option<Event> {
         self.events.pop()
     }

@@ -8,8 +8,10 @@ mod player;
 pub(crate) use change::{PlayerRecord, RosterChange, RosterSnapshot};
 pub use config::Start;
 pub(crate) use config::{Heir, SessionConfig};
+pub use player::Player;
 pub(crate) use player::PlayerState;
-pub use player::{Player, Role};
+
+pub use super::role::Role;
 
 use std::time::Duration;
 
@@ -72,6 +74,11 @@ impl Roster {
     /// The 8 of "3 of 8".
     pub fn max_players(&self) -> usize {
         self.config.max_players.into()
+    }
+
+    /// How many may watch.
+    pub fn max_spectators(&self) -> usize {
+        self.config.max_spectators.into()
     }
 
     /// The host's first player. A dedicated server has none.

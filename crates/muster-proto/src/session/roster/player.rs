@@ -2,6 +2,7 @@
 
 use crate::base::ids::{PlayerId, Team};
 use crate::schema::Replicate;
+use crate::session::role::Role;
 
 /// One player in a [`Roster`](super::Roster).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,15 +89,4 @@ impl Player {
     pub fn has_seat(&self) -> bool {
         !self.state.saved
     }
-}
-
-/// Whether a player plays or only watches.
-#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Role {
-    /// Takes one of the session's seats.
-    #[default]
-    Player,
-    /// Takes no player's seat, joins no team and holds up no ready check.
-    Spectator,
 }

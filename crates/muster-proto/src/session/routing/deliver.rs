@@ -29,6 +29,9 @@ impl Router<'_> {
         link: Option<LinkToken>,
         message: &OutgoingMessage,
     ) -> bool {
+        if !self.mailbox.can_read(&message.envelope) {
+            return true;
+        }
         let (inbox, header) = (&mut self.mailbox.inbox, message.envelope.header);
         let class = MessageClass::of(header, message.delivery);
         // A guest's room was checked before its message was read.

@@ -4,6 +4,7 @@ use std::mem;
 
 use super::router::Router;
 use crate::link::Delivery;
+use crate::schema::protocol::Direction;
 use crate::session::ids::RequestNumber;
 use crate::session::messages::{
     Envelope, EnvelopeHeader, Intake, MessageClass, OutgoingMessage, Relay, RelayedMessage, Sender,
@@ -77,7 +78,13 @@ impl Router<'_> {
         let (sender, link) = (seat.sender(), seat.link.as_ref()?);
         let fits = envelope.body().len() <= self.mailbox.limits.max_message
             && MessageClass::of(envelope.header, info.delivery) == class;
-        if !fits || !seat.players.contains(&from) || info.reply.is_some() != to.is_none() {
+        let is_allowed = match info.direction {
+            Direction::Any => true,
+            Direction::FromHost => false,
+            Direction::ToHost => to.is_none_or(|to| to == To::Host),
+        };
+        if !fits || !is_allowed || !seat.players.contains(&from) || info.is_request != to.is_none()
+        {
             return None;
         }
         let outgoing = OutgoingMessage {
@@ -94,7 +101,7 @@ impl Router<'_> {
             return Some(());
         };
         let relays = self.membership.roster().config.relay;
-        if to != To::Host && !(relays && (info.validate)(outgoing.envelope.body())) {
+        if to != To::Host && !(relays && info.is_valid(outgoing.envelope.body())) {
             return None;
         }
         self.mailbox.record(&outgoing.envelope);

@@ -7,6 +7,7 @@ use super::table::{SeatId, Seats};
 use crate::base::ids::PlayerId;
 use crate::base::keys::PlayerKey;
 use crate::base::listing::Phase;
+use crate::base::party::PartyId;
 use crate::base::text::is_form_of;
 use crate::session::clock::RunningTime;
 use crate::session::error::Refusal;
@@ -46,11 +47,13 @@ pub(crate) struct Capacity<'a> {
     pub roster: &'a Roster,
     pub seats: &'a Seats,
     pub state: &'a MigrationState,
+    /// The host's own party, while the rest of it has yet to come. Nobody else gets a seat meanwhile.
+    pub held_for: Option<PartyId>,
     pub now: RunningTime,
 }
 
 impl Capacity<'_> {
-    pub(super) fn place(&self, hello: &Hello) -> Result<Placement, Refusal> {
+    pub fn place(&self, hello: &Hello) -> Result<Placement, Refusal> {
         let roster = self.roster;
         let known = self.state.players_of(hello.key);
         let known: Vec<_> = known.filter_map(|id| roster.get(id)).collect();
@@ -58,6 +61,14 @@ impl Capacity<'_> {
         let is_expected = self.state.reserved.contains(&hello.key) || hello.role == Role::Spectator;
         match roster.phase() {
             _ if !known.is_empty() => {}
+            _ if self.state.access.is_closed => return Err(Refusal::Closed),
+            _ if !is_expected
+                && self
+                    .held_for
+                    .is_some_and(|it| hello.party.is_none_or(|own| own.id != it)) =>
+            {
+                return Err(Refusal::Full);
+            }
             Phase::Ended if !roster.config.rematches => return Err(Refusal::Ended),
             Phase::Playing if !roster.config.late_join && !is_expected => {
                 return Err(Refusal::Started);
@@ -131,12 +142,21 @@ impl Capacity<'_> {
     pub fn free_seats(&self) -> usize {
         let roster = self.roster;
         match roster.phase() {
-            Phase::Ended if !roster.config.rematches => return 0,
-            Phase::Playing if !roster.config.late_join => return 0,
-            Phase::Lobby | Phase::Playing | Phase::Ended => {}
+            _ if self.state.access.is_closed || self.held_for.is_some() => 0,
+            Phase::Ended if !roster.config.rematches => 0,
+            Phase::Playing if !roster.config.late_join => 0,
+            Phase::Lobby | Phase::Playing | Phase::Ended => self.unreserved_seats(),
         }
-        let forfeit: usize = self.replaceable(Role::Player).iter().map(|it| it.1).sum();
-        let taken = roster.seats_taken() + self.state.unclaimed(None);
-        roster.max_players().saturating_sub(taken) + forfeit
+    }
+
+    /// The players' seats that are empty and held for nobody, or that a newcomer may take over.
+    pub(super) fn unreserved_seats(&self) -> usize {
+        let taken = self.roster.seats_taken() + self.state.unclaimed(None);
+        let seats = self.roster.max_players();
+        (seats.saturating_sub(taken) + self.forfeit_seats()).min(seats)
+    }
+
+    pub(super) fn forfeit_seats(&self) -> usize {
+        self.replaceable(Role::Player).iter().map(|it| it.1).sum()
     }
 }

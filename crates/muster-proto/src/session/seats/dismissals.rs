@@ -21,13 +21,18 @@ impl Dismissal {
         (self.key, self.instance) == (hello.key, hello.instance)
     }
 
-    /// A guest whose seat only lapsed because it was on the other side of a partition may join anew.
+    /// A guest whose seat only lapsed because it was on the other side of a partition may join anew,
+    /// and so may one that was transferred and has been sent back.
     fn is_waived_for(&self, hello: &Hello) -> bool {
         let was_elsewhere = match hello.purpose {
             Purpose::Resume { link, .. } => self.link != Some(link),
             purpose => purpose.is_from_host(),
         };
-        was_elsewhere && matches!(self.reason, DisconnectReason::SeatLost)
+        match self.reason {
+            DisconnectReason::SeatLost => was_elsewhere,
+            DisconnectReason::Transferred(_) => hello.purpose == Purpose::Join,
+            _ => false,
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What only a host and its heirs know of a session: keys, bans, reservations, privacy and play time.
+//! What only a host and its heirs know of a session: keys, accounts, bans, reservations, privacy and play time.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,6 +6,8 @@ use super::play_time::{Attendance, HistoryPoint};
 use super::privacy::{AccessChecks, Privacy};
 use crate::base::ids::PlayerId;
 use crate::base::keys::PlayerKey;
+use crate::base::party::{Party, PartyId};
+use crate::base::time::Date;
 use crate::schema::Replicate;
 use crate::session::auth::{Attestation, Instance, SessionSecret, Verifier};
 use crate::session::endpoint::Endpoint;
@@ -25,6 +27,22 @@ pub(crate) struct SeatRecord {
     pub instance: Instance,
 }
 
+/// What the game and the guest have said of a seat. It is kept while the key has players.
+#[derive(Replicate, Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct SeatDetails {
+    #[net(max_len = 128)]
+    pub account: Option<String>,
+    pub party: Option<Party>,
+}
+
+#[derive(Replicate, Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct BanRecord {
+    #[net(max_len = 200)]
+    pub reason: String,
+    /// When it ends, unless it is for good.
+    pub until: Option<Date>,
+}
+
 /// A member that has been host or heir, and so may be hosting whenever it is not here.
 #[derive(Replicate, Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct PotentialHost {
@@ -40,6 +58,10 @@ pub(crate) struct Access {
     pub checks: AccessChecks,
     pub privacy: Privacy,
     pub secret: SessionSecret,
+    /// Whether a host has changed the password, so that guests may not have the present one.
+    pub has_new_password: bool,
+    /// Whether newcomers are turned away.
+    pub is_closed: bool,
 }
 
 #[derive(Replicate, Clone, Debug)]
@@ -49,11 +71,13 @@ pub(crate) enum MigrationUpdate {
         access: Access,
         last_player: PlayerId,
     },
+    Access(Access),
     Seat(PlayerKey, SeatRecord),
+    Details(PlayerKey, SeatDetails),
     Unseat(PlayerKey),
     /// These are now the key's players from a save that have not come.
     Saved(PlayerKey, #[net(max_len = 4)] Vec<PlayerId>),
-    Ban(PlayerKey, #[net(max_len = 200)] String),
+    Ban(PlayerKey, BanRecord),
     Unban(PlayerKey),
     Reserve(PlayerKey),
     Unreserve(PlayerKey),
@@ -75,7 +99,8 @@ pub(crate) struct MigrationState {
     pub seats: BTreeMap<PlayerKey, SeatRecord>,
     /// The players from a save that have not come. They are in the roster, and have no seat.
     pub saved: BTreeMap<PlayerKey, Vec<PlayerId>>,
-    pub bans: BTreeMap<PlayerKey, String>,
+    pub details: BTreeMap<PlayerKey, SeatDetails>,
+    pub bans: BTreeMap<PlayerKey, BanRecord>,
     pub reserved: BTreeSet<PlayerKey>,
     pub potential_hosts: BTreeMap<PlayerKey, PotentialHost>,
     /// The newest attestation of each member, whether or not it is still here.
@@ -112,12 +137,20 @@ impl MigrationState {
                 self.last_player = players.fold(self.last_player, Ord::max);
                 put(&mut self.seats, key, seat, MAX_PLAYERS + 1);
             }
-            MigrationUpdate::Unseat(key) => drop(self.seats.remove(&key)),
+            MigrationUpdate::Access(access) => self.access = access,
+            MigrationUpdate::Details(key, details) => {
+                put(&mut self.details, key, details, MAX_PLAYERS + 1)
+            }
+            MigrationUpdate::Unseat(key) => {
+                self.seats.remove(&key);
+                self.forget_details(key);
+            }
             MigrationUpdate::Saved(key, players) if players.is_empty() => {
                 self.saved.remove(&key);
+                self.forget_details(key);
             }
             MigrationUpdate::Saved(key, players) => put(&mut self.saved, key, players, MAX_PLAYERS),
-            MigrationUpdate::Ban(key, reason) => put(&mut self.bans, key, reason, MAX_BANS),
+            MigrationUpdate::Ban(key, ban) => put(&mut self.bans, key, ban, MAX_BANS),
             MigrationUpdate::Unban(key) => drop(self.bans.remove(&key)),
             MigrationUpdate::Reserve(key) if self.reserved.len() < MAX_PLAYERS => {
                 self.reserved.insert(key);
@@ -145,6 +178,45 @@ impl MigrationState {
         }
     }
 
+    fn forget_details(&mut self, key: PlayerKey) {
+        if self.players_of(key).next().is_none() {
+            self.details.remove(&key);
+        }
+    }
+
+    pub fn account_of(&self, key: PlayerKey) -> Option<&str> {
+        self.details.get(&key)?.account.as_deref()
+    }
+
+    pub fn party_of(&self, key: PlayerKey) -> Option<PartyId> {
+        Some(self.details.get(&key)?.party?.id)
+    }
+
+    /// The parties of which some players have seats, and some do not.
+    pub fn incomplete_parties(&self) -> impl Iterator<Item = PartyId> {
+        let mut seated = BTreeMap::<Party, usize>::new();
+        for (key, details) in &self.details {
+            if let Some((party, seat)) = details.party.zip(self.seats.get(key)) {
+                *seated.entry(party).or_default() += seat.players.len();
+            }
+        }
+        (seated
+            .into_iter()
+            .filter(|(party, players)| *players < party.size.into()))
+        .map(|it| it.0.id)
+    }
+
+    /// The players of a party that have seats.
+    pub fn seated_with(&self, party: PartyId) -> impl Iterator<Item = PlayerId> {
+        let keys = self
+            .details
+            .iter()
+            .filter(move |it| it.1.party.is_some_and(|own| own.id == party));
+        keys.filter_map(|(key, _)| self.seats.get(key))
+            .flat_map(|seat| &seat.players)
+            .copied()
+    }
+
     /// The updates that make any other state equal to this one.
     pub fn whole(&self) -> Vec<MigrationUpdate> {
         fn each<V: Clone>(
@@ -159,6 +231,7 @@ impl MigrationState {
         }];
         changes.extend(each(&self.seats, MigrationUpdate::Seat));
         changes.extend(each(&self.saved, MigrationUpdate::Saved));
+        changes.extend(each(&self.details, MigrationUpdate::Details));
         changes.extend(each(&self.bans, MigrationUpdate::Ban));
         changes.extend(self.reserved.iter().copied().map(MigrationUpdate::Reserve));
         changes.extend(each(

@@ -8,8 +8,8 @@ mod snapshot;
 
 pub(crate) use log::MigrationLog;
 pub(crate) use migration::{
-    Access, MAX_BANS, MAX_POTENTIAL_HOSTS, MigrationReplica, MigrationState, MigrationUpdate,
-    PotentialHost, SeatRecord,
+    Access, BanRecord, MAX_BANS, MAX_POTENTIAL_HOSTS, MigrationReplica, MigrationState,
+    MigrationUpdate, PotentialHost, SeatDetails, SeatRecord,
 };
 pub(crate) use play_time::{Attendance, HistoryPoint, PlayTime};
 pub(crate) use privacy::AccessChecks;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::block::{BlockHeader, BlockItem, BlockKind, MAGIC, Position, RecordedTick, VERSION};
@@ -48,7 +49,10 @@ struct Keyframe {
 pub(crate) struct Recorder {
     sink: Box<dyn RecordingSink>,
     failure: Option<FileProblem>,
+    /// The types that the catalog describes.
+    pub registry: Arc<Registry>,
     catalog: Catalog,
+    has_begun: bool,
     pub traffic: TrafficSampler,
     /// The open block.
     header: BlockHeader,
@@ -71,15 +75,17 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub fn new(
-        registry: &Registry,
+        registry: &Arc<Registry>,
         sink: Box<dyn RecordingSink>,
         now: Time,
     ) -> Result<Self, FileError> {
-        let (catalog, described) = Catalog::of(registry).map_err(|it| sink.with_path(it))?;
+        let (catalog, _) = Catalog::of(registry).map_err(|it| sink.with_path(it))?;
         let mut this = Self {
             failure: None,
             sink,
+            registry: registry.clone(),
             catalog,
+            has_begun: false,
             traffic: TrafficSampler::default(),
             header: BlockHeader {
                 kind: BlockKind::Catalog,
@@ -102,9 +108,42 @@ impl Recorder {
             host_away: false,
         };
         this.failure = (this.sink.put([&MAGIC[..], &VERSION.to_le_bytes()].concat())).err();
-        this.body.bytes(&described);
-        this.write_block();
         this.failure().map_or(Ok(this), Err)
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
+    /// Writes the catalog, unless it has. A guest learns its session's types only with its seat.
+    pub fn begin(&mut self, registry: &Arc<Registry>, now: Time) {
+        if mem::replace(&mut self.has_begun, true) {
+            return;
+        }
+        (self.sampled, self.now) = (now, now);
+        let old = mem::replace(&mut self.registry, registry.clone());
+        if !Arc::ptr_eq(&old, registry) {
+            let early = mem::take(&mut self.early_messages).into_iter();
+            self.early_messages = early
+                .filter_map(|it| registry.carry_over(&old, it.0, &it.1))
+                .collect();
+        }
+        match Catalog::of(registry) {
+            Ok((catalog, described)) => {
+                self.catalog = catalog;
+                self.body.bytes(&described);
+                self.write_block();
+            }
+            Err(problem) => self.failure = Some(problem),
+        }
+    }
+
+    /// Completes the file, which cannot go on in other types than its catalog's.
+    pub fn finish_for_new_types(self) -> FileError {
+        let cause =
+            "the session's types have changed with its host: record the rest in another file";
+        let stopped = self.sink.with_path(FileProblem::Limit(cause.into()));
+        self.finish().err().unwrap_or(stopped)
     }
 
     /// Why nothing more can be recorded.
@@ -134,14 +173,14 @@ impl Recorder {
     }
 
     /// Discards the traffic that has been counted, which was sent before the recording began.
-    pub fn discard_traffic(&mut self, registry: &Registry) {
-        self.traffic.take(registry, Duration::ZERO);
+    pub fn discard_traffic(&mut self) {
+        self.traffic.take(&self.registry, Duration::ZERO);
     }
 
     /// Ends the open block with a sample of the traffic.
-    pub fn close_block(&mut self, registry: &Registry) {
+    pub fn close_block(&mut self) {
         let span = self.now.since(mem::replace(&mut self.sampled, self.now));
-        let sample = self.traffic.take(registry, span);
+        let sample = self.traffic.take(&self.registry, span);
         self.write_event(RecordedEvent::Traffic(sample));
         self.write_block();
     }

@@ -14,7 +14,7 @@ use crate::base::file_error::FileProblem;
 use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
 use crate::schema::protocol::Registry;
 use crate::schema::protocol::effect::OnEntity;
-use crate::schema::{PackedSource, Replicate, Value};
+use crate::schema::{Replicate, Value};
 use crate::session::clock::RunningTime;
 use crate::session::event::{Event, Events};
 use crate::session::messages::Received;
@@ -236,12 +236,11 @@ impl Replay {
         let (stored, kind) = stored.find(|(stored, _)| stored.name == info.name)?;
         let unread = self.pending.messages.get_mut(&kind)?;
         std::iter::from_fn(|| unread.pop_front()).find_map(|message| {
-            let mut source = PackedSource::new(&message.body);
-            let value = Value::read(&stored.ty, &mut source);
+            let value = Value::from_packed(&stored.ty, &message.body)?;
             Some(Received {
                 from: message.from,
                 to: message.to.to(),
-                message: source.finish().ok().and(value.to_typed(&info.ty))?,
+                message: value.to_typed(&info.ty)?,
             })
         })
     }

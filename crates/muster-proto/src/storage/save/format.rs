@@ -8,6 +8,7 @@ use crate::base::connection::{Address, Fingerprint};
 use crate::base::ids::{PlayerId, Team, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::{Phase, Properties};
+use crate::base::time::Date;
 use crate::schema::Replicate;
 use crate::session::auth::Sealed;
 use crate::session::roster::{MAX_LOCAL_PLAYERS, MAX_PLAYERS};
@@ -114,9 +115,23 @@ pub(super) struct AbsentHost {
     pub parted: (TickNumber, u64),
 }
 
+/// What a save holds of keys, from format 4 on.
+#[derive(Replicate, Clone, Debug, Default)]
+pub(crate) struct KeyDetails {
+    /// When those of the bans end that are not for good.
+    #[net(max_len = 4096)]
+    pub ban_ends: Vec<(PlayerKey, Date)>,
+    #[net(max_len = 2048)]
+    pub accounts: Vec<(PlayerKey, SavedAccount)>,
+}
+
+#[derive(Replicate, Clone, Debug)]
+pub(crate) struct SavedAccount(#[net(max_len = 128)] pub String);
+
 /// All that a save holds of its session, apart from the properties.
 pub(crate) struct StoredSession {
     pub seating: Seating,
     pub continuity: Continuity,
     pub absent_hosts: Option<Sealed>,
+    pub keys: KeyDetails,
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::file::SavedWorld;
 use super::format::{
-    AbsentHost, AbsentHosts, Continuity, SavedIdentity, SavedPlayer, SavedSeat, Seating,
-    StoredSession,
+    AbsentHost, AbsentHosts, Continuity, KeyDetails, SavedAccount, SavedIdentity, SavedPlayer,
+    SavedSeat, Seating, StoredSession,
 };
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::keys::PlayerKey;
@@ -19,8 +19,8 @@ use crate::session::ids::{Epoch, LoadId};
 use crate::session::options::{SessionOptions, check_reservations};
 use crate::session::roster::{MAX_LOCAL_PLAYERS, PlayerRecord, PlayerState, Role};
 use crate::session::state::{
-    Access, AccessChecks, Attendance, HistoryPoint, PlayTime, PotentialHost, Privacy,
-    SessionSnapshot,
+    Access, AccessChecks, Attendance, BanRecord, HistoryPoint, PlayTime, PotentialHost, Privacy,
+    SeatDetails, SessionSnapshot,
 };
 use crate::world::World;
 
@@ -75,18 +75,33 @@ pub(crate) fn store_session(
         }),
         played_millis: now.played.millis,
         spectators,
-        bans: migration.bans.clone().into_iter().collect(),
+        bans: (migration
+            .bans
+            .iter()
+            .map(|(key, ban)| (*key, ban.reason.clone())))
+        .collect(),
         reserved: migration.reserved.iter().copied().collect(),
         has_password: checks.password,
         has_admission_rule: checks.admission_rule,
         unannounced: privacy.unannounced,
         unlisted: privacy.unlisted,
     };
+    let account =
+        |it: &SavedSeat| Some((it.key, SavedAccount(migration.account_of(it.key)?.into())));
+    let keys = KeyDetails {
+        ban_ends: (migration
+            .bans
+            .iter()
+            .filter_map(|(key, ban)| Some((*key, ban.until?))))
+        .collect(),
+        accounts: seats.iter().filter_map(account).collect(),
+    };
     let last_player = migration.last_player;
     StoredSession {
         seating: Seating { last_player, seats },
         continuity,
         absent_hosts: seal_absent_hosts(snapshot, host),
+        keys,
     }
 }
 
@@ -164,8 +179,11 @@ pub(crate) fn restore_session(
         },
         machines: 0,
     };
-    let bans = continuity.bans.iter();
-    migration.bans = bans.map(|(key, why)| (*key, clean_reason(why))).collect();
+    let ends = BTreeMap::from_iter(saved.keys.ban_ends.iter().copied());
+    for (key, reason) in &continuity.bans {
+        let (reason, until) = (clean_reason(reason), ends.get(key).copied());
+        migration.bans.insert(*key, BanRecord { reason, until });
+    }
     migration.reserved.extend(&continuity.reserved);
     check_reservations(migration.reserved.len())?;
     migration.access.checks = AccessChecks {
@@ -206,6 +224,18 @@ pub(crate) fn restore_session(
         && let Some(players) = migration.saved.remove(&saved_host.key)
     {
         migration.saved.insert(own, players);
+    }
+    for (key, SavedAccount(account)) in &saved.keys.accounts {
+        if migration.saved.contains_key(key) {
+            let account = Some(account.clone());
+            migration.details.insert(
+                *key,
+                SeatDetails {
+                    account,
+                    party: None,
+                },
+            );
+        }
     }
     migration.bans.remove(&own);
     Ok(())

@@ -10,6 +10,7 @@ use crate::schema::blend::{BlendPlan, BlendedSource};
 use crate::schema::blend_blob::blend_blob;
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::{AudienceMask, ComponentId, Registry};
+use crate::schema::{Replicate, Value};
 use crate::world::archetype::Part;
 use crate::world::component::ComponentData;
 use crate::world::fractional_tick::FractionalTick;
@@ -131,7 +132,7 @@ fn decode_blend<C: ComponentData>(
 }
 
 /// One entity as a view shows it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct EntityView<'a> {
     world: &'a World,
     /// Gives everything that is not a float or a rotation.
@@ -304,6 +305,19 @@ impl<'a> EntityView<'a> {
             Some(_) => return Some(self.read_by_field(part, blob)),
         }
         Some(C::decode(registry, id, LaneSource::new(lanes, &[], blob)))
+    }
+
+    /// Reads a component whose Rust type is another version of the session's. It takes a copy, so
+    /// that a loop which never calls it can keep its own in registers.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn read_bridged<T: Replicate>(self, id: ComponentId) -> Option<T> {
+        self.world.registry.to_own(id, self.read_value(id)?)
+    }
+
+    #[inline(never)]
+    fn read_value(&self, id: ComponentId) -> Option<Value> {
+        self.read(id)
     }
 
     /// A component's blob as it is drawn.

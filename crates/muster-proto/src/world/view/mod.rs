@@ -244,8 +244,8 @@ impl<'a> View<'a> {
 
     /// A one-per-world value, once the host has set it.
     pub fn value<T: Replicate>(&self) -> Option<T> {
-        EntityView::of(self, self.world.store.get(VALUES)?)?
-            .read(self.world.registry.component_id::<T>()?)
+        let values = EntityView::of(self, self.world.store.get(VALUES)?)?;
+        <T as Query>::fetch(<T as Query>::ids(&self.world.registry), &values)
     }
 
     /// The player who owns an entity.

@@ -2,7 +2,7 @@
 
 use super::entity::EntityView;
 use crate::schema::Replicate;
-use crate::schema::protocol::{ComponentId, Registry};
+use crate::schema::protocol::{ComponentId, Registry, TypedId};
 
 /// What is read from each entity: one component, or a tuple of up to twelve queries. Entities that
 /// lack one are skipped, unless it is asked for as an `Option`.
@@ -25,21 +25,27 @@ pub trait Query: Sized {
 }
 
 impl<T: Replicate> Query for T {
-    type Ids = Option<ComponentId>;
+    type Ids = Option<TypedId>;
 
     #[inline]
     fn ids(registry: &Registry) -> Self::Ids {
-        registry.component_id::<T>()
+        registry.typed_id::<T>()
     }
 
     #[inline]
     fn require(id: Self::Ids, each: &mut impl FnMut(ComponentId)) {
-        id.into_iter().for_each(each);
+        id.into_iter().for_each(|it| each(it.id));
     }
 
     #[inline(always)]
     fn fetch(id: Self::Ids, entity: &EntityView<'_>) -> Option<Self> {
-        entity.read(id?)
+        match id? {
+            TypedId {
+                id,
+                is_bridged: false,
+            } => entity.read(id),
+            TypedId { id, .. } => entity.clone().read_bridged(id),
+        }
     }
 }
 

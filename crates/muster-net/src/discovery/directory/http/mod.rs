@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use browser::{HttpWorker, Server};
 use muster_proto::__private::directory::Problem;
 #[cfg(not(target_family = "wasm"))]
-pub use native::{HttpWorker, Server};
+pub use native::{HttpWorker, LANES, Server};
 use serde::de::DeserializeOwned;
 
 /// How long a request may take before the directory counts as down.

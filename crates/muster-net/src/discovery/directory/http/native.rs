@@ -14,6 +14,9 @@ use crate::transport::service_host;
 /// Less than the time after which a directory closes an idle connection.
 const MAX_IDLE: Duration = Duration::from_secs(8);
 
+/// How many requests for the rooms of one server are on their way at once.
+pub const LANES: usize = 16;
+
 pub struct Server {
     pub url: String,
     agent: ureq::Agent,
@@ -45,6 +48,8 @@ impl Server {
             .user_agent(concat!("muster/", env!("CARGO_PKG_VERSION")))
             .timeout_global(Some(TIMEOUT))
             .max_idle_age(MAX_IDLE)
+            .max_idle_connections(LANES + 2)
+            .max_idle_connections_per_host(LANES + 2)
             .max_redirects(0)
             .http_status_as_error(false);
         if service_host::is_loopback(host) {
@@ -86,14 +91,27 @@ impl HttpWorker {
         self.pending.is_some()
     }
 
-    pub fn start(&mut self, server: &Arc<Server>, request: Request) {
-        let (reply, pending) = channel();
-        self.pending = Some(pending);
+    fn start_thread(&mut self) {
         if self.jobs.is_none() {
             let (worker, jobs) = channel();
             let thread = thread::Builder::new().name("muster-directory".into());
             self.jobs = thread.spawn(|| work(jobs)).ok().map(|_| worker);
         }
+    }
+
+    /// A worker whose requests take turns with this one's, on the same thread.
+    pub fn share(&mut self) -> Self {
+        self.start_thread();
+        Self {
+            jobs: self.jobs.clone(),
+            pending: None,
+        }
+    }
+
+    pub fn start(&mut self, server: &Arc<Server>, request: Request) {
+        let (reply, pending) = channel();
+        self.pending = Some(pending);
+        self.start_thread();
         // If there is no thread, the reply's sender is dropped here, which `wait` reports.
         let job = (server.clone(), request, reply);
         self.jobs.take_if(|worker| worker.send(job).is_err());
