@@ -120,6 +120,11 @@ fn random_sessions_keep_every_promise() {
         "host_leave",
         "reopen",
         "level_change",
+        "transfer",
+        "room_panic",
+        "server_kill",
+        "server_restart",
+        "server_patch",
     ] {
         assert!(summary["faults"][kind].as_u64() > Some(0), "no {kind}");
     }

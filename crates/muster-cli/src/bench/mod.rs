@@ -2,6 +2,7 @@
 
 mod ball;
 mod figures;
+mod rooms;
 mod run;
 mod scaling;
 mod sockets;
@@ -83,6 +84,8 @@ enum Name {
     Ball,
     /// 32 guests; 1,000 chunks of 4,096 blocks, of which 100 change in each tick.
     Voxel,
+    /// 250 sessions on one port, each with 4 guests and 50 ships, on real encrypted sockets.
+    Rooms,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
@@ -119,6 +122,7 @@ pub fn run(args: &Args) -> Result<()> {
         Name::Sockets => return sockets::run(args),
         Name::Ball => return ball::run(args),
         Name::Voxel => return voxel::run(args),
+        Name::Rooms => return rooms::run(args),
         Name::Trace => {
             let path = args.trace.as_ref().context("--trace is missing")?;
             let trace = Trace::load(path).with_context(|| path.display().to_string())?;

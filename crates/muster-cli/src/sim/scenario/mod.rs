@@ -3,7 +3,8 @@
 //! One seed picks a [`Recipe`](recipe::Recipe), the world's operations and the faults. A run is a
 //! few rounds. Each is a storm, in which faults are injected, and then a calm, in which the network
 //! is healed and everyone must converge. The checkers know the library only through its public API.
-//! The seed then plays a second, short session, which checks [motion] on a good network.
+//! The seed then plays a second, short session, which checks [motion] on a good network, and
+//! last a server of several [rooms].
 
 mod admission;
 mod check;
@@ -17,6 +18,7 @@ mod motion;
 mod play;
 mod recipe;
 mod restart;
+mod rooms;
 mod rules;
 mod simulation;
 mod storm;
@@ -69,11 +71,16 @@ impl Scenario {
     /// Plays it. A panic counts as a violation.
     pub fn run(mut self) -> Outcome {
         let mut simulation = Simulation::new(self.seed, self.soak, self.logger);
+        let mut on_the_server = BTreeMap::new();
         let played = catch_unwind(AssertUnwindSafe(|| {
             simulation.play(&mut self.watcher)?;
-            motion::check(self.seed, &mut |line| simulation.context.log(line))
+            motion::check(self.seed, &mut |line| simulation.context.log(line))?;
+            rooms::check(self.seed, &mut on_the_server, &mut |line| {
+                simulation.context.log(line)
+            })
         }));
-        let (faults, at) = (simulation.fault_counts(), simulation.network.elapsed());
+        let (mut faults, at) = (simulation.fault_counts(), simulation.network.elapsed());
+        faults.append(&mut on_the_server);
         let leak = simulation.context.leak.take();
         let ending = played.unwrap_or_else(|panic| {
             // Sessions that were interrupted might panic again as they are dropped.

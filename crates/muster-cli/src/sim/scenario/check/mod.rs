@@ -61,6 +61,10 @@ pub enum Promise {
     Delivery,
     /// A body in steady motion is drawn at about its speed in every frame.
     Motion,
+    /// Nothing of one of a server's rooms reaches another.
+    Isolation,
+    /// A party gets in together or not at all, and on one team.
+    Party,
 }
 
 impl Promise {
@@ -97,6 +101,12 @@ impl Violation {
             "{at:.3?} into the check of motion, member {member} {}",
             self.detail
         );
+        Self { detail, ..self }
+    }
+
+    /// Gives the time on the server at which it was broken.
+    pub(super) fn in_rooms_check(self, at: Duration) -> Self {
+        let detail = format!("{at:.3?} into the check of rooms, {}", self.detail);
         Self { detail, ..self }
     }
 
