@@ -8,7 +8,7 @@ mod transfer;
 use std::collections::VecDeque;
 
 use muster::discovery::Listing;
-use muster::{Event, PlayerId, Session, Settings, Target, To};
+use muster::{Event, PlayerId, Save, Session, Settings, Target, To};
 
 pub use news::{News, Who};
 pub use replay::Replay;
@@ -83,6 +83,11 @@ impl Game {
     pub fn host(folder: Folder, hosting: &Hosting, settings: Settings) -> Result<Self, GameError> {
         let session = Session::host(&rules::protocol(), hosting.apply(with_rules(settings)))?;
         Ok(Self::new(session, folder))
+    }
+
+    /// Whether a match can go on from `save` with this content.
+    pub fn can_resume(save: &Save, content: &Content) -> bool {
+        save.properties().text(loading::FINGERPRINT) == Some(&content.fingerprint.to_string())
     }
 
     /// Joins the game at an address or invite.

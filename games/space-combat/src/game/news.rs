@@ -53,6 +53,8 @@ pub enum News {
         /// For how long it has been silent.
         seconds: u64,
     },
+    /// The host has stopped for a planned restart, and this guest waits for it.
+    HostRestarting,
     /// The wait is over: the same host is heard again, or its heir.
     HostBack {
         /// For how long there was silence.
@@ -115,6 +117,7 @@ impl std::fmt::Display for News {
             Self::HostAway { seconds } => {
                 write!(f, "The host has been silent for {}", span(*seconds))
             }
+            Self::HostRestarting => write!(f, "The host is restarting"),
             Self::HostBack { seconds } => {
                 write!(f, "The game goes on after {} of silence", span(*seconds))
             }
@@ -183,6 +186,7 @@ impl Reporter {
             Event::Back { player, name } => News::Back(Who { player, name }),
             Event::Left { player, name, .. } => News::Left(Who { player, name }),
             Event::HostChanged { player, name } => News::HostChanged(Who { player, name }),
+            Event::HostRestarting(_) => News::HostRestarting,
             Event::HostBack if self.silence > 0 => News::HostBack {
                 seconds: std::mem::take(&mut self.silence),
             },

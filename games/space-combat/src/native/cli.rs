@@ -1,9 +1,10 @@
 //! The command line.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::RangedI64ValueParser;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 use super::internet::Internet;
@@ -49,9 +50,11 @@ pub enum Command {
     },
     /// Open a game
     Host(Host),
+    /// Run a dedicated server of many matches on one port
+    Serve(Serve),
     /// Join a game
     Join {
-        /// The host's address, an invite code, or a join code
+        /// The host's address, ADDR#ROOM for a server's room, an invite code, or a join code
         #[arg(value_name = "ADDR")]
         address: String,
         #[command(flatten)]
@@ -76,19 +79,30 @@ pub enum Command {
 }
 
 #[derive(Debug, Args)]
-pub struct Host {
+pub struct Listen {
     /// The address to listen on [default: every interface]
     #[arg(long, value_name = "ADDR", value_parser = bind_address)]
     pub bind: Option<(IpAddr, u16)>,
     /// The UDP port to listen on; 0 picks a free one [default: 0]
     #[arg(long, value_name = "N")]
     pub port: Option<u16>,
+}
+
+impl Listen {
+    pub fn ip(&self) -> Option<IpAddr> {
+        self.bind.map(|(ip, _)| ip)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port.or(self.bind.map(|(_, port)| port)).unwrap_or(0)
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Match {
     /// The scenario to play: skirmish, squadrons, assault, or your own
     #[arg(long, value_name = "NAME|FILE", default_value = USUAL_SCENARIO)]
     pub scenario: String,
-    /// Bots, which fill free seats and give them up to people
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u8).range(..=i64::from(MAX_BOTS)))]
-    pub bots: u8,
     /// Seats
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = value_parser!(u16).range(1..=2048))]
     pub max_players: u16,
@@ -98,12 +112,58 @@ pub struct Host {
     /// The seconds that a match lasts, or 0 for no limit [default: the scenario's]
     #[arg(long, value_name = "N")]
     pub time_limit: Option<u16>,
+}
+
+#[derive(Debug, Args)]
+pub struct Host {
+    #[command(flatten)]
+    pub listen: Listen,
+    #[command(flatten)]
+    pub rules: Match,
+    /// Bots, which fill free seats and give them up to people
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = bots())]
+    pub bots: u8,
     /// Skip the lobby
     #[arg(long)]
     pub start: bool,
 
     #[command(flatten)]
     pub common: Common,
+}
+
+#[derive(Debug, Args)]
+pub struct Serve {
+    #[command(flatten)]
+    pub listen: Listen,
+    /// How many matches to run
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=4096))]
+    pub rooms: u16,
+    #[command(flatten)]
+    pub rules: Match,
+    /// Bots in each room, which give up their seats to people
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = bots())]
+    pub bots: u8,
+    /// The password of every room
+    #[arg(long)]
+    pub password: Option<String>,
+    /// Serve GET /health and GET /metrics at this address
+    #[arg(long, value_name = "ADDR", value_parser = admin_address)]
+    pub admin: Option<SocketAddr>,
+    /// Report to the Agones sidecar whose port is in AGONES_SDK_HTTP_PORT
+    #[arg(long)]
+    pub agones: bool,
+    /// What players should dial, such as a forwarded port [default: this machine's addresses]
+    #[arg(long, value_name = "HOST:PORT")]
+    pub public_address: Option<String>,
+    /// The folder for the server's key and its saves [default: in the user's data folder]
+    #[arg(long, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    /// Stop after this long
+    #[arg(long, value_name = "N", value_parser = seconds)]
+    pub seconds: Option<Duration>,
+    /// Print what happens as one JSON object a line
+    #[arg(long)]
+    pub log_json: bool,
 }
 
 #[derive(Debug, Args)]
@@ -146,6 +206,19 @@ pub struct Common {
     pub log_json: bool,
 }
 
+fn bots() -> RangedI64ValueParser<u8> {
+    value_parser!(u8).range(..=i64::from(MAX_BOTS))
+}
+
+fn admin_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let address = bind_address(text)
+        .ok()
+        .filter(|(_, port)| *port > 0 || text.trim().ends_with(":0"));
+    address
+        .map(Into::into)
+        .ok_or("give an IP address of this machine and a port, such as 127.0.0.1:9100")
+}
+
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text
         .trim()
@@ -160,7 +233,7 @@ fn bind_address(text: &str) -> Result<(IpAddr, u16), &'static str> {
     let text = text.trim().replace("localhost", "127.0.0.1");
     let with_port = text
         .parse()
-        .map(|socket: std::net::SocketAddr| (socket.ip(), socket.port()));
+        .map(|socket: SocketAddr| (socket.ip(), socket.port()));
     let without = |_| text.trim_matches(['[', ']']).parse().map(|ip| (ip, 0));
     with_port
         .or_else(without)

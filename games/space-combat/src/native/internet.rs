@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use muster::Settings;
 use muster::discovery::{Directory, Filter, Search};
+use muster::server::ServerSettings;
+use muster::transport::Transport;
 
 use crate::rules::GAME;
 
@@ -44,17 +46,38 @@ impl Internet {
     }
 
     /// Adds to `settings` what the flags ask for. `ip` is the one address to listen on, if any.
-    pub fn extend(&self, mut settings: Settings, ip: Option<IpAddr>) -> Result<Settings> {
-        if let Some(directory) = self.directory()? {
-            settings = settings.extra_discovery(directory);
-        }
-        if let Some(relay) = &self.relay {
-            settings = self.with_relay(settings, relay)?;
-        }
-        if self.browsers {
-            settings = self.with_browsers(settings, ip)?;
-        }
-        Ok(settings)
+    pub fn extend(&self, settings: Settings, ip: Option<IpAddr>) -> Result<Settings> {
+        let settings = self
+            .directory()?
+            .into_iter()
+            .fold(settings, Settings::extra_discovery);
+        Ok(self
+            .transports(ip)?
+            .into_iter()
+            .fold(settings, Settings::extra_transport))
+    }
+
+    /// The same for a server.
+    pub fn extend_server(
+        &self,
+        settings: ServerSettings,
+        ip: Option<IpAddr>,
+    ) -> Result<ServerSettings> {
+        let settings = self
+            .directory()?
+            .into_iter()
+            .fold(settings, ServerSettings::extra_discovery);
+        Ok(self
+            .transports(ip)?
+            .into_iter()
+            .fold(settings, ServerSettings::extra_transport))
+    }
+
+    fn transports(&self, ip: Option<IpAddr>) -> Result<Vec<Box<dyn Transport>>> {
+        let relay = self.relay.iter().map(|relay| self.through_relay(relay));
+        relay
+            .chain(self.browsers.then(|| self.for_browsers(ip)))
+            .collect()
     }
 
     fn authorities(&self) -> Result<Option<String>> {
@@ -77,24 +100,24 @@ impl Internet {
     }
 
     #[cfg(feature = "relay")]
-    fn with_relay(&self, settings: Settings, relay: &str) -> Result<Settings> {
+    fn through_relay(&self, relay: &str) -> Result<Box<dyn Transport>> {
         use muster::transport::{Iroh, IrohConfig};
         let config = self
             .authorities()?
             .into_iter()
             .fold(IrohConfig::new(relay), IrohConfig::trust);
-        Ok(settings.extra_transport(Iroh::bind(config)?))
+        Ok(Box::new(Iroh::bind(config)?))
     }
 
     #[cfg(not(feature = "relay"))]
-    fn with_relay(&self, _: Settings, _: &str) -> Result<Settings> {
+    fn through_relay(&self, _: &str) -> Result<Box<dyn Transport>> {
         Err(anyhow!(
             "--relay needs another build: cargo run --release --features relay"
         ))
     }
 
     #[cfg(feature = "browsers")]
-    fn with_browsers(&self, settings: Settings, ip: Option<IpAddr>) -> Result<Settings> {
+    fn for_browsers(&self, ip: Option<IpAddr>) -> Result<Box<dyn Transport>> {
         use muster::transport::{WebTransport, WebTransportConfig};
         let config = WebTransportConfig::new().port(self.browser_port.unwrap_or(0));
         let config = ip.into_iter().fold(config, WebTransportConfig::ip);
@@ -102,11 +125,11 @@ impl Internet {
             .browser_address
             .iter()
             .fold(config, WebTransportConfig::advertise);
-        Ok(settings.extra_transport(WebTransport::bind(config)?))
+        Ok(Box::new(WebTransport::bind(config)?))
     }
 
     #[cfg(not(feature = "browsers"))]
-    fn with_browsers(&self, _: Settings, _: Option<IpAddr>) -> Result<Settings> {
+    fn for_browsers(&self, _: Option<IpAddr>) -> Result<Box<dyn Transport>> {
         Err(anyhow!(
             "--browsers needs another build: cargo run --release --features browsers"
         ))

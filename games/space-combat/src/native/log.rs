@@ -20,6 +20,7 @@ pub fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+#[derive(Clone, Copy)]
 pub struct Log {
     json: bool,
 }

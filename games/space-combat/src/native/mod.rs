@@ -8,6 +8,7 @@ mod internet;
 mod list;
 mod log;
 mod replay;
+mod serve;
 mod stop;
 
 use std::io::{self, ErrorKind};
@@ -65,6 +66,7 @@ fn run(cli: &Cli) -> Result<()> {
             demo::run(&folder, *seconds, &Log::new(*log_json))
         }
         Some(Command::Host(arguments)) => host(cli, folder, arguments),
+        Some(Command::Serve(arguments)) => serve::run(cli, folder, arguments),
         Some(Command::Join { address, common }) => {
             play(cli, folder, common, true, |folder, settings| {
                 Game::join(folder, address.as_str(), settings)
@@ -98,24 +100,29 @@ fn load(folder: Folder, scenario: &AssetName) -> Result<Content> {
     Ok(content)
 }
 
-fn host(cli: &Cli, folder: Folder, arguments: &cli::Host) -> Result<()> {
+/// What the flags ask for, with the folder that holds its scenario and that scenario's content.
+fn prepare(folder: Folder, arguments: &cli::Match, bots: u8) -> Result<(Folder, Hosting, Content)> {
     let (folder, scenario) = folder.choose(&arguments.scenario)?;
     // A mistake in the content is reported before the game is announced to anyone.
-    load(folder.clone(), &scenario)?;
+    let content = load(folder.clone(), &scenario)?;
     let mut hosting = Hosting::new(&folder, scenario)?;
-    hosting.lobby = !arguments.start;
     hosting.max_players = arguments.max_players.into();
     let options = &mut hosting.options;
-    options.bots = arguments.bots;
+    options.bots = bots;
     options.score_limit = arguments.score_limit.unwrap_or(options.score_limit);
     options.time_limit = arguments.time_limit.unwrap_or(options.time_limit);
+    Ok((folder, hosting, content))
+}
 
+fn host(cli: &Cli, folder: Folder, arguments: &cli::Host) -> Result<()> {
+    let (folder, mut hosting, _) = prepare(folder, &arguments.rules, arguments.bots)?;
+    hosting.lobby = !arguments.start;
     let common = &arguments.common;
     let seated = common.bot || !common.headless;
     play(cli, folder, common, seated, |folder, settings| {
-        let settings = match (arguments.bind, arguments.port) {
-            (Some((ip, port)), flag) => settings.bind((ip, flag.unwrap_or(port)).into()),
-            (None, flag) => settings.port(flag.unwrap_or(0)),
+        let settings = match (arguments.listen.ip(), arguments.listen.port()) {
+            (Some(ip), port) => settings.bind((ip, port).into()),
+            (None, port) => settings.port(port),
         };
         let settings = match &common.name {
             Some(name) if !seated => settings.name(name),
@@ -141,7 +148,7 @@ fn play(
         .transpose()?;
     let settings = settings_for(profile.as_ref()).migration(seated && !common.no_migration);
     let ip = match &cli.command {
-        Some(Command::Host(host)) => host.bind.map(|(ip, _)| ip),
+        Some(Command::Host(host)) => host.listen.ip(),
         _ => None,
     };
     let mut settings = cli.internet.extend(settings, ip)?;
@@ -182,12 +189,18 @@ fn sign_in(name: Option<&str>) -> Result<Profile, ProfileError> {
         || Profile::sign_in(GAME),
         |name| Profile::sign_in_as(GAME, name),
     );
+    or_ephemeral(stored, name.unwrap_or("Pilot"), "you will be a new player")
+}
+
+fn or_ephemeral(
+    stored: Result<Profile, ProfileError>,
+    name: &str,
+    loss: &str,
+) -> Result<Profile, ProfileError> {
     match stored {
         Err(error @ (ProfileError::Unavailable(_) | ProfileError::Io { .. })) => {
-            note(format_args!(
-                "warning: {error}; after a restart you will be a new player"
-            ));
-            Profile::ephemeral(name.unwrap_or("Pilot"))
+            note(format_args!("warning: {error}; after a restart {loss}"));
+            Profile::ephemeral(name)
         }
         other => other,
     }

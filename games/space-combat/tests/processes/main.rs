@@ -6,6 +6,8 @@ mod commands;
 mod process;
 mod recording;
 #[cfg(unix)]
+mod serving;
+#[cfg(unix)]
 mod sessions;
 #[cfg(target_os = "linux")]
 mod window;

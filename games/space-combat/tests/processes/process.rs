@@ -152,6 +152,12 @@ impl Process {
         );
     }
 
+    /// Waits for it to exit, and tells whether that was with success.
+    #[cfg(unix)]
+    pub fn exits_cleanly(&mut self) -> bool {
+        self.child.wait().unwrap().success()
+    }
+
     /// Waits for a clean exit, and gives the summary, which must be the last line.
     #[track_caller]
     pub fn summary(&mut self) -> Value {
