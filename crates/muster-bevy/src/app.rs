@@ -102,8 +102,31 @@ pub trait AppExt: sealed::Sealed {
     where
         M: Replicate + Clone + Send + Sync,
     {
-        declare(self.app(), |it| it.message_with::<M>(delivery));
-        (self.app().add_message::<Received<M>>()).add_systems(Deliver, messages::deliver::<M>);
+        declare_message::<M>(self.app(), |it| it.message_with::<M>(delivery));
+        self
+    }
+
+    /// Adds a message that only the host can send.
+    fn add_net_message_from_host<M>(&mut self, delivery: Delivery) -> &mut Self
+    where
+        M: Replicate + Clone + Send + Sync,
+    {
+        declare_message::<M>(self.app(), |it| it.message_from_host::<M>(delivery));
+        self
+    }
+
+    /// Adds a message that can be sent only to the host.
+    fn add_net_message_to_host<M>(&mut self, delivery: Delivery) -> &mut Self
+    where
+        M: Replicate + Clone + Send + Sync,
+    {
+        declare_message::<M>(self.app(), |it| it.message_to_host::<M>(delivery));
+        self
+    }
+
+    /// Has the entity fields of a message translated between members, however it was added.
+    fn map_net_message<M: MapEntities + 'static>(&mut self) -> &mut Self {
+        self.app().world_mut().resource_mut::<Mapping>().add::<M>();
         self
     }
 
@@ -112,9 +135,7 @@ pub trait AppExt: sealed::Sealed {
     where
         M: Replicate + MapEntities + Clone + Send + Sync,
     {
-        let world = self.add_net_message::<M>(delivery).app().world_mut();
-        world.resource_mut::<Mapping>().add::<M>();
-        self
+        self.add_net_message::<M>(delivery).map_net_message::<M>()
     }
 
     /// Adds an effect for [`Muster::raise`](crate::Muster::raise), which is shown as a [`NetEffect`].
@@ -145,6 +166,14 @@ fn declare(app: &mut App, add: impl FnOnce(Protocol) -> Protocol) {
     let link = app.world_mut().get_non_send_mut::<Link>();
     link.expect("add `MusterPlugin` before registering the types that it shares")
         .declare(add);
+}
+
+fn declare_message<M>(app: &mut App, add: impl FnOnce(Protocol) -> Protocol)
+where
+    M: Replicate + Clone + Send + Sync,
+{
+    declare(app, add);
+    (app.add_message::<Received<M>>()).add_systems(Deliver, messages::deliver::<M>);
 }
 
 mod sealed {

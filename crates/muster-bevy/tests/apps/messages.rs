@@ -67,6 +67,41 @@ fn a_timed_message_finds_the_entity_that_it_names() {
 }
 
 #[test]
+fn a_message_goes_only_the_way_that_it_was_added_for() {
+    let (mut party, host, guest) = Party::pair(|app: &mut App| {
+        let read = |chat: On<Received<Chat>>, mut heard: ResMut<Heard>| {
+            heard.0.push((chat.from, chat.message.0.clone()));
+        };
+        let explode = |incoming: On<Received<Explode>>, mut commands: Commands| {
+            commands.entity(incoming.message.0).insert(Exploded);
+        };
+        app.add_plugins(MusterPlugin::new(Protocol::new("test")))
+            .init_resource::<Heard>()
+            .add_net_message_to_host::<Chat>(Delivery::Ordered)
+            .add_net_message_from_host::<Explode>(Delivery::Ordered)
+            .map_net_message::<Explode>()
+            .add_observer(read)
+            .add_observer(explode);
+    });
+    party[guest].world().spawn_batch([(); 5]);
+    let mine = party[host].spawn(());
+    party.run(0.5);
+    let twin = party.twin(mine, host, guest).unwrap();
+    for outcome in [
+        party[guest].muster(move |muster| muster.send(To::Everyone, Explode(twin))),
+        party[guest].muster(|muster| muster.send(To::Everyone, Chat("no".into()))),
+    ] {
+        assert!(matches!(outcome, Err(Error::NotAllowed(_))));
+    }
+    (party[guest].muster(|muster| muster.send(To::Host, Chat("yes".into())))).unwrap();
+    (party[host].muster(move |muster| muster.send(To::Everyone, Explode(mine)))).unwrap();
+    party.run(0.5);
+    let expected = [(Some(party[guest].player()), "yes".to_owned())];
+    assert_eq!(party[host].world().resource::<Heard>().0, expected);
+    assert_eq!(party[guest].all::<Exploded>(), [twin]);
+}
+
+#[test]
 fn sending_with_no_session_fails() {
     let mut party = Party::new(game);
     let alone = party.add();
