@@ -37,6 +37,7 @@
 //! | Host, join and leave | [`Session`], [`Settings`], [`Event`], [`Roster`] |
 //! | Write rules | [`Tick`], [`World`], [`Host`], [`HostWorld`] |
 //! | Predict | [`Prediction`], [`Rewindable`] |
+//! | Send only input | [`Rollback`], [`OwnState`], [`Desync`] |
 //! | Draw | [`View`], [`Change`], [`Effect`] |
 //! | Talk | [`Session::send`], [`Session::request`] |
 //! | Find games | [`discovery`], [`Invite`], [`Profile`] |
@@ -59,14 +60,14 @@ pub mod transport;
 pub use discovery::invite::{Invite, InviteError};
 pub use muster_proto::{
     Applicant, Application, ApplicationId, Audience, Ban, Belongings, Budget, Bundle, Change,
-    ChangedSet, CodecError, ComponentBytes, Delivery, Departure, Destination, Effect, EffectId,
-    EntityId, Epoch, Error, Event, FileError, FileProblem, Grant, GuestStats, Host, HostWorld,
-    Interest, Leaver, LinkStats, PartyTag, Permission, Phase, Player, PlayerId, PlayerKey,
-    Prediction, PredictionStats, ProfileError, Properties, Property, PropertyError, Protocol,
-    ProtocolError, Query, Received, ReceivedRequest, Refusal, Replicate, ReplyTo, Request,
-    RequestFailure, RequestId, Rewindable, Role, RoomName, RoomNameError, Roster, SessionId,
-    Sharing, Start, Stats, Status, Team, Tick, TickNumber, To, Traffic, Version, View, Visibility,
-    World, WorldError,
+    ChangedSet, CodecError, ComponentBytes, Delivery, Departure, Destination, Desync, Difference,
+    Effect, EffectId, EntityId, Epoch, Error, Event, FileError, FileProblem, Grant, GuestStats,
+    Host, HostWorld, Interest, Leaver, LinkStats, OwnState, PartyTag, Permission, Phase, Player,
+    PlayerId, PlayerKey, Prediction, PredictionStats, ProfileError, Properties, Property,
+    PropertyError, Protocol, ProtocolError, Query, Received, ReceivedRequest, Refusal, Replicate,
+    ReplyTo, Request, RequestFailure, RequestId, Rewindable, Role, Rollback, RollbackStats,
+    RoomName, RoomNameError, Roster, SessionId, Sharing, Start, Stats, Status, Team, Tick,
+    TickNumber, To, Traffic, Version, View, Visibility, World, WorldError,
 };
 #[cfg(all(target_family = "wasm", feature = "iroh"))]
 pub use platform::hidden_tab::HiddenTabTimer;

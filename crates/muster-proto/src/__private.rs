@@ -44,6 +44,7 @@ pub mod directory {
 
 /// Saves and recordings.
 pub mod storage {
+    pub use crate::member::next_replayed_tick;
     pub use crate::schema::Value;
     pub use crate::storage::SavedWorld;
     pub use crate::storage::recording::*;

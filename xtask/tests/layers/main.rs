@@ -16,6 +16,7 @@ const LAYERS: [(&str, &[&str]); 2] = [
             "member",
             "storage",
             "replication",
+            "rollback",
             "session",
             "input",
             "world",

@@ -22,7 +22,8 @@ impl Session {
     /// Records the session from now on, for [`Playback`](crate::Playback) and `muster inspect`.
     ///
     /// A host records its whole world at every tick, with input, messages, the roster and each
-    /// guest's traffic. A guest records what it is sent. An earlier recording at `path` is kept:
+    /// guest's traffic. A guest records what it is sent. In a rollback game each records the input,
+    /// and the world every ten seconds. An earlier recording at `path` is kept:
     /// `match.rec` becomes `match.1.rec`, the next one `match.2.rec`. Any other file is refused.
     ///
     /// If the disk is full or too slow the game goes on,
@@ -93,7 +94,7 @@ impl Session {
     /// A host that has begun to leave has no players of its own, and one that panics may be in the
     /// middle of a tick. Neither saves.
     pub(crate) fn autosave(&mut self) {
-        if self.autosaver.is_some() && !std::thread::panicking() && self.as_host().is_some() {
+        if self.autosaver.is_some() && !std::thread::panicking() && self.member.is_hosting() {
             let save = self.save();
             if let Some(Err(error)) = self.autosaver.as_mut().map(|it| it.start(save)) {
                 self.member

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use crate::base::bits::{BitReader, BitWriter, Malformed, low_mask, unwrap_from};
 use crate::base::ids::TickNumber;
 use crate::link::MIN_PAYLOAD_BITS;
-use crate::schema::layout::{Field, FieldKind};
+use crate::schema::layout::{Field, FieldKind, Layout};
 use crate::schema::protocol::{InputType, Registry};
 use crate::schema::{InputRole, SmallestThree, Span};
 
@@ -57,7 +57,7 @@ impl Clone for InputFrame {
 
 /// What the lanes of presses and sums hold.
 #[derive(Clone, Copy)]
-pub(super) enum Counting {
+pub(crate) enum Counting {
     RunningTotals,
     OneTick,
 }
@@ -70,6 +70,21 @@ impl Counting {
             (_, _, FieldKind::Rotation(_)) if lane == field.at => SmallestThree::AXIS,
             _ => field.span,
         }
+    }
+
+    /// Each lane of a type, with the values that it can have.
+    pub fn spans(self, layout: &Layout) -> impl Iterator<Item = (usize, Span)> {
+        let lanes = layout
+            .fields
+            .iter()
+            .flat_map(|it| it.range().map(move |lane| (it, lane)));
+        lanes.map(move |(field, lane)| (lane, self.span(field, lane)))
+    }
+
+    /// The most bits that [`write`](Self::write) takes after its first.
+    pub fn max_bits(self, input: &InputType) -> usize {
+        let layout = &input.info.layout;
+        layout.fields.len() + self.spans(layout).map(|it| it.1.max_bits()).sum::<usize>()
     }
 
     /// Writes the fields in which `lanes` differ from those `before`.
@@ -106,13 +121,7 @@ pub(crate) fn fits_a_packet(registry: &Registry, players: usize) -> bool {
 
 /// The most bits that a payload takes with one frame for each of so many players.
 pub(crate) fn max_payload_bits(input: &InputType, players: usize) -> usize {
-    let field_bits = |field: &Field| {
-        let spans = field
-            .range()
-            .map(|it| Counting::RunningTotals.span(field, it));
-        1 + spans.map(Span::max_bits).sum::<usize>()
-    };
-    let fields: usize = input.info.layout.fields.iter().map(field_bits).sum();
+    let fields = Counting::RunningTotals.max_bits(input);
     OVERHEAD_BITS + players * (OVERHEAD_BITS + fields)
 }
 

@@ -6,17 +6,21 @@
 
 mod buffer;
 mod frame;
+mod guess;
 mod receiver;
 mod relay;
 mod remote;
 mod sampler;
 
 pub(crate) use buffer::InputBuffer;
-pub(crate) use frame::{InputFrame, MAX_FRAMES, REDUNDANCY, fits_a_packet, write_frames};
+pub(crate) use frame::{
+    Counting, InputFrame, InputLanes, MAX_FRAMES, REDUNDANCY, fits_a_packet, write_frames,
+};
+pub(crate) use guess::extrapolate;
 pub(crate) use receiver::InputReceiver;
 pub(crate) use relay::InputRelay;
 pub(crate) use remote::RemoteInput;
 pub(crate) use sampler::{InputSampler, Screen};
 
 /// Presses and sums that wait are kept for at most this many ticks' worth.
-const BACKLOG: i64 = 8;
+pub(crate) const BACKLOG: i64 = 8;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::frame::{Counting, InputLanes};
+use super::guess::extrapolate;
 use super::relay::MAX_AHEAD;
 use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::{PlayerId, TickNumber};
-use crate::schema::layout::FieldKind;
 use crate::schema::protocol::InputType;
 use crate::world::World;
 
@@ -24,34 +24,12 @@ pub(crate) struct RemoteInput {
     misguessed: BTreeMap<PlayerId, TickNumber>,
 }
 
-/// The input for `tick`. If that is not known, the held fields of the last known one repeat or
-/// decay, and nothing is pressed or summed.
+/// The input for `tick`, or a guess at it.
 fn guess(input: &InputType, frames: &Frames, tick: TickNumber) -> InputLanes {
     let Some((&known, lanes)) = frames.range(..=tick).next_back() else {
         return InputLanes::from_slice(&input.neutral);
     };
-    let mut lanes = InputLanes::from_slice(lanes);
-    if known == tick {
-        return lanes;
-    }
-    (input.accumulated()).for_each(|field| lanes[field.range()].fill(0));
-    for &(field, left) in &input.decays {
-        let (field, left) = (
-            &input.info.layout.fields[field],
-            left.powf(tick.since(known) as f64),
-        );
-        let decay = |value: f64, rest: f64| rest + (value - rest) * left;
-        for lane in field.range() {
-            let ends = [lanes[lane], input.neutral[lane]];
-            lanes[lane] = if field.kind == FieldKind::Float {
-                let [value, rest] = ends.map(|bits| f32::from_bits(bits as u32).into());
-                (decay(value, rest) as f32).to_bits() as i32
-            } else {
-                decay(ends[0].into(), ends[1].into()).round() as i32
-            };
-        }
-    }
-    lanes
+    extrapolate(input, lanes, tick.since(known))
 }
 
 impl RemoteInput {

@@ -14,7 +14,7 @@ use crate::schema::{Attrs, InputRole, PackedSink, Replicate};
 use crate::world::fractional_tick::FractionalTick;
 
 /// The time that a player's screen shows.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Screen {
     pub drawn: FractionalTick,
     /// As [`InputFrame::gap`], in ticks.
@@ -31,7 +31,7 @@ struct Gathered {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct InputSampler {
+pub struct InputSampler {
     /// The last that was sampled.
     frame: InputFrame,
     latest: Gathered,
@@ -63,7 +63,7 @@ impl InputSampler {
     /// # Panics
     /// If `I` is not the protocol's input type.
     #[track_caller]
-    pub fn set<I: Replicate>(&mut self, registry: &Registry, value: &I, seen: Screen) {
+    pub(crate) fn set<I: Replicate>(&mut self, registry: &Registry, value: &I, seen: Screen) {
         let input = registry.input_of::<I>();
         let (mut lanes, mut blob) = (InputLanes::from_slice(&self.frame.lanes), BitWriter::new());
         lanes.resize(I::LANES, 0);
@@ -98,7 +98,7 @@ impl InputSampler {
     }
 
     /// The frame for `tick`, once the player has given any input.
-    pub fn sample(&mut self, registry: &Registry, tick: TickNumber) -> Option<InputFrame> {
+    pub(crate) fn sample(&mut self, registry: &Registry, tick: TickNumber) -> Option<InputFrame> {
         let (input, pressed_at) = (registry.input.as_ref()?, self.at_press.seen.take());
         let seen = pressed_at.or(self.latest.seen)?;
         self.take(input, pressed_at.is_some());

@@ -2,7 +2,7 @@
 
 use crate::input::fits_a_packet;
 use crate::replication::ReplicationConfig;
-use crate::schema::protocol::Registry;
+use crate::schema::protocol::{MAX_ROLLBACK_PLAYERS, Registry};
 use crate::session::error::Error;
 use crate::session::options::{SessionOptions, check_range};
 use crate::storage::SavedWorld;
@@ -19,6 +19,19 @@ pub struct Config {
     pub world: Option<SavedWorld>,
 }
 
+/// Fails if a rollback game would have too many players.
+pub(super) fn check_players(registry: &Registry, players: usize) -> Result<(), Error> {
+    match registry.rollback {
+        Some(_) => check_range(
+            "max_players of a rollback game",
+            players,
+            1,
+            MAX_ROLLBACK_PLAYERS,
+        ),
+        None => Ok(()),
+    }
+}
+
 impl Config {
     /// Checks every limit, and cleans the names.
     pub(super) fn checked(self, registry: &Registry) -> Result<Self, Error> {
@@ -29,6 +42,7 @@ impl Config {
             1,
             MAX_ENTITIES,
         )?;
+        check_players(registry, session.lobby.max_players)?;
         let players = session.player.names.len();
         if !fits_a_packet(registry, players) {
             let problem = format!(

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Member;
+use super::sides::Keeper;
 use crate::base::ids::EntityId;
-use crate::replication::{EffectId, EffectNotice, Verdict};
 use crate::schema::Replicate;
 use crate::schema::protocol::effect::OnEntity;
 use crate::schema::protocol::{Body, MessageKind, Registry};
-use crate::session::layer::HostOrGuest;
+use crate::world::effect_notices::{EffectId, EffectNotice, Verdict};
 
 /// The most unread effects of one type. Beyond that, the oldest are dropped.
 const MAX_UNREAD: usize = 1024;
@@ -28,7 +28,7 @@ pub enum Effect<E> {
         /// The effect.
         effect: E,
     },
-    /// A guest predicted an effect that did not happen. Stop it, if it is still playing.
+    /// It was predicted, and did not happen. Stop it, if it is still playing.
     Withdrawn(EffectId),
 }
 
@@ -40,7 +40,7 @@ pub(super) struct UnreadEffects {
 }
 
 impl Member {
-    /// Takes what replication has to say about effects.
+    /// Takes what synchronisation has to say about effects.
     #[inline]
     pub(super) fn collect_effects(&mut self) {
         let registry = self.session.registry();
@@ -48,9 +48,10 @@ impl Member {
             self.effects.registry = Some(registry.clone());
             self.effects.by_kind.clear();
         }
-        let notices = match self.session.sync_mut() {
-            HostOrGuest::Host(host) => host.take_effects(),
-            HostOrGuest::Guest(guest) => guest.take_effects(),
+        let notices = match self.session.keeper_mut() {
+            Keeper::Host(host) => host.take_effects(),
+            Keeper::Guest(guest) => guest.take_effects(),
+            Keeper::Rollback(side) => side.simulation_mut().take_effects(),
         };
         for notice in notices {
             let (kind, bytes) = (notice.occurrence.kind, &notice.occurrence.bytes);

@@ -1,13 +1,15 @@
 //! What a game's rules can do on the host.
 
+use std::any::type_name;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
+use super::deferred::SharedTick;
+use super::sides::{AnyHost, Either};
 use crate::base::ids::{PlayerId, Team};
 use crate::base::listing::{Phase, Property};
-use crate::replication::ReplicationHost;
-use crate::schema::Replicate;
 use crate::schema::protocol::request::Request;
+use crate::schema::{CodecError, Replicate, from_bytes, to_bytes};
 use crate::session::error::{Error, Refusal};
 use crate::session::grant::check_team;
 use crate::session::host::HostSession;
@@ -18,9 +20,74 @@ use crate::world::{HostWorld, WorldError};
 
 /// The host's powers over its session. It derefs to the [`HostWorld`], and that to the
 /// [`World`](crate::World). `Session::as_host` has an example.
-pub struct Host<'a> {
-    pub(super) session: HostSession<'a, ReplicationHost>,
-    pub(super) port: &'a mut dyn Port,
+///
+/// In a tick of a [rollback](crate::Protocol::rollback) game every member has one. Changes to the
+/// lobby, kicks and messages then take effect once the tick is confirmed.
+///
+/// # Panics
+/// In such a tick, if it is asked for what only the host's machine knows or decides: messages and
+/// requests that have come, keys, accounts, bans, seats and passwords. Use those between ticks.
+pub struct Host<'a>(pub(super) Powers<'a>);
+
+pub(super) enum Powers<'a> {
+    Session(HostSession<'a, AnyHost>, &'a mut dyn Port),
+    Rules(SharedTick<'a>),
+}
+
+#[cold]
+#[track_caller]
+fn refuse_in_rules() -> ! {
+    panic!(
+        "only the host's machine can do this, and the ticks of a rollback game must be the same on every machine; do it between ticks, with `Session::as_host`"
+    )
+}
+
+impl<'a> Host<'a> {
+    #[track_caller]
+    pub(super) fn parts(&self) -> (&HostSession<'a, AnyHost>, &dyn Port) {
+        match &self.0 {
+            Powers::Session(session, port) => (session, &**port),
+            Powers::Rules(_) => refuse_in_rules(),
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn parts_mut(&mut self) -> (&mut HostSession<'a, AnyHost>, &mut dyn Port) {
+        match &mut self.0 {
+            Powers::Session(session, port) => (session, &mut **port),
+            Powers::Rules(_) => refuse_in_rules(),
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn session(&self) -> &HostSession<'a, AnyHost> {
+        self.parts().0
+    }
+
+    #[track_caller]
+    pub(super) fn session_mut(&mut self) -> &mut HostSession<'a, AnyHost> {
+        self.parts_mut().0
+    }
+
+    /// Does something to the session: now, or in a rollback game's tick once that is confirmed.
+    pub(super) fn act(
+        &mut self,
+        action: impl FnOnce(&mut Host<'_>) -> Result<(), Error> + Send + 'static,
+    ) -> Result<(), Error> {
+        match &mut self.0 {
+            Powers::Session(..) => return action(self),
+            Powers::Rules(tick) => tick.defer(action),
+        }
+        Ok(())
+    }
+
+    /// The same for what cannot fail.
+    pub(super) fn act_surely(&mut self, action: impl FnOnce(&mut Host<'_>) + Send + 'static) {
+        _ = self.act(|host| {
+            action(host);
+            Ok(())
+        });
+    }
 }
 
 impl Deref for Host<'_> {
@@ -28,14 +95,20 @@ impl Deref for Host<'_> {
 
     #[inline]
     fn deref(&self) -> &HostWorld {
-        self.session.sync.world()
+        match &self.0 {
+            Powers::Session(session, _) => session.sync.world(),
+            Powers::Rules(tick) => tick.world,
+        }
     }
 }
 
 impl DerefMut for Host<'_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut HostWorld {
-        self.session.sync.world_mut()
+        match &mut self.0 {
+            Powers::Session(session, _) => session.sync.world_mut(),
+            Powers::Rules(tick) => tick.world,
+        }
     }
 }
 
@@ -51,7 +124,10 @@ impl fmt::Debug for Host<'_> {
 impl Host<'_> {
     /// Who is in the session.
     pub fn roster(&self) -> &Roster {
-        self.session.membership.roster()
+        match &self.0 {
+            Powers::Session(session, _) => session.membership.roster(),
+            Powers::Rules(tick) => tick.roster,
+        }
     }
 
     /// Whether the session is in its lobby, playing or ended.
@@ -71,22 +147,28 @@ impl Host<'_> {
 
     /// Starts the match, whoever is ready.
     pub fn start(&mut self) {
-        self.session.editor().enter(Phase::Playing);
+        self.act_surely(|host| {
+            host.session_mut().editor().enter(Phase::Playing);
+        });
     }
 
     /// Ends the match. Without `Settings::rematches`, newcomers are refused until the session
     /// returns to its lobby or starts.
     pub fn end(&mut self) {
-        self.session.editor().enter(Phase::Ended);
+        self.act_surely(|host| {
+            host.session_mut().editor().enter(Phase::Ended);
+        });
     }
 
     /// Goes back to the lobby for a rematch. A session with no lobby starts at once.
     pub fn return_to_lobby(&mut self) {
-        let phase = self
-            .roster()
-            .start_rule()
-            .map_or(Phase::Playing, |_| Phase::Lobby);
-        self.session.editor().enter(phase);
+        self.act_surely(|host| {
+            let phase = host
+                .roster()
+                .start_rule()
+                .map_or(Phase::Playing, |_| Phase::Lobby);
+            host.session_mut().editor().enter(phase);
+        });
     }
 
     /// Has every member load again, as for a rematch on another map. Set the properties that name
@@ -97,7 +179,9 @@ impl Host<'_> {
     /// hold up the ready check, are not among the [`players`](Self::players), and are shown nothing
     /// new of the world. Change the world in the same tick or later.
     pub fn reload(&mut self) {
-        self.session.reload();
+        self.act_surely(|host| {
+            host.session_mut().reload();
+        });
     }
 
     /// Pauses the game on every member, or lets it go on. The rules get no ticks in a pause, but
@@ -106,108 +190,146 @@ impl Host<'_> {
     /// So that everyone stops and starts on the same tick, it takes effect once the furthest guest
     /// can have heard: after a round trip, or half a second at most.
     pub fn set_paused(&mut self, is_paused: bool) -> Result<(), WorldError> {
-        let links = self.session.state.seats.links.lend();
-        self.session.sync.set_paused(is_paused, links)
+        let session = match &mut self.0 {
+            Powers::Session(session, _) => session,
+            Powers::Rules(SharedTick { world, .. }) => {
+                let next = world.now + 1;
+                return world.set_paused_from(is_paused, next);
+            }
+        };
+        match session.sync {
+            Either::Replication(it) => it.set_paused(is_paused, session.state.seats.links.lend()),
+            Either::Rollback(it, _) => it.set_paused(is_paused),
+        }
     }
 
     /// Sets a property, for the members and in the listing.
     pub fn set_property(&mut self, name: &str, value: impl Into<Property>) -> Result<(), Error> {
-        let mut properties = self.roster().properties().clone();
-        properties.set(name, value)?;
-        if properties != *self.roster().properties() {
-            self.session
-                .editor()
-                .change(RosterChange::Properties(properties));
-        }
-        Ok(())
+        let (name, value) = (name.to_owned(), value.into());
+        self.act(move |host| {
+            let mut properties = host.roster().properties().clone();
+            properties.set(&name, value)?;
+            if properties != *host.roster().properties() {
+                host.session_mut()
+                    .editor()
+                    .change(RosterChange::Properties(properties));
+            }
+            Ok(())
+        })
     }
 
     /// Puts a player on a team or on none, however uneven that leaves the teams.
     pub fn assign_team(&mut self, player: PlayerId, team: Option<Team>) -> Result<(), Error> {
-        self.roster()
-            .get(player)
-            .ok_or(Error::UnknownPlayer(player))?;
-        check_team(team, self.roster())?;
-        self.session
-            .editor()
-            .edit(player, |state| state.team = team);
-        Ok(())
+        self.act(move |host| {
+            host.roster()
+                .get(player)
+                .ok_or(Error::UnknownPlayer(player))?;
+            check_team(team, host.roster())?;
+            host.session_mut()
+                .editor()
+                .edit(player, |state| state.team = team);
+            Ok(())
+        })
     }
 
     /// Moves as few players as it takes, newest first, until teams differ by at most one. It
     /// splits no party, so teams may stay less even than that.
     pub fn balance_teams(&mut self) {
-        let players = self.roster().players().map(Player::id);
-        let in_a_party = Vec::from_iter(players.filter(|&it| self.party_of(it).len() > 1));
-        self.session.editor().balance_teams(&in_a_party);
+        self.act_surely(|host| {
+            let players = host.roster().players().map(Player::id);
+            let in_a_party = Vec::from_iter(players.filter(|&it| host.party_of(it).len() > 1));
+            host.session_mut().editor().balance_teams(&in_a_party);
+        });
     }
 
     /// Makes a player a spectator, or a spectator a player if a seat is free.
     pub fn set_role(&mut self, player: PlayerId, role: Role) -> Result<(), Error> {
-        let roster = self.session.membership.roster();
-        if roster
-            .get(player)
-            .ok_or(Error::UnknownPlayer(player))?
-            .role()
-            == role
-        {
-            return Ok(());
-        }
-        if role == Role::Player && roster.seats_taken() >= roster.max_players() {
-            return Err(Refusal::Full.into());
-        }
-        let team = roster.smallest_team(role, None);
-        self.session
-            .editor()
-            .edit(player, |state| (state.role, state.team) = (role, team));
-        Ok(())
+        self.act(move |host| {
+            let roster = host.session_mut().membership.roster();
+            if roster
+                .get(player)
+                .ok_or(Error::UnknownPlayer(player))?
+                .role()
+                == role
+            {
+                return Ok(());
+            }
+            if role == Role::Player && roster.seats_taken() >= roster.max_players() {
+                return Err(Refusal::Full.into());
+            }
+            let team = roster.smallest_team(role, None);
+            host.session_mut()
+                .editor()
+                .edit(player, |state| (state.role, state.team) = (role, team));
+            Ok(())
+        })
     }
+}
+
+/// When a message may be read.
+#[derive(Clone, Copy)]
+enum Timing {
+    Now,
+    WithTick,
 }
 
 /// Messages and requests.
 impl Host<'_> {
     /// Sends a message from the host's rules.
     pub fn send<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
-        let outgoing = self.session.mailbox.message((None, to), None, message)?;
-        self.session.router().route(to, outgoing)
+        self.send_at(to, Timing::Now, message)
     }
 
     /// Sends a message that is read only once the recipient draws this tick, and holds each entity
     /// that the message names and that it may see. It waits for a guest that is reloading. One
     /// that has yet to load for the first time gets [`MessagesLost`](crate::Event::MessagesLost).
     pub fn send_timed<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
-        let outgoing = self
-            .session
-            .mailbox
-            .message((None, to), Some(self.now), message)?;
-        self.session.router().route(to, outgoing)
+        self.send_at(to, Timing::WithTick, message)
+    }
+
+    fn send_at<M: Replicate>(&mut self, to: To, timing: Timing, message: &M) -> Result<(), Error> {
+        if let Powers::Rules(tick) = &mut self.0 {
+            // A message need not be `Clone`, and a bad one must fail on every member alike.
+            let (name, method) = (type_name::<M>(), "message");
+            let kind = tick.world.registry.message_kind::<M>();
+            kind.ok_or(CodecError::Unregistered { name, method })?;
+            let bytes = to_bytes(message)?;
+            tick.defer(move |host| {
+                from_bytes::<M>(&bytes).map_or(Ok(()), |it| host.send_at(to, timing, &it))
+            });
+            return Ok(());
+        }
+        let (tick, session) = (
+            matches!(timing, Timing::WithTick).then_some(self.now),
+            self.session_mut(),
+        );
+        let outgoing = session.mailbox.message((None, to), tick, message)?;
+        session.router().route(to, outgoing)
     }
 
     /// The next message of this type, from the same queue that the session reads.
     pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
-        self.session
-            .mailbox
-            .next_message(self.session.clock.running)
+        let session = self.session_mut();
+        session.mailbox.next_message(session.clock.running)
     }
 
     /// The next request of this type. Answer it with [`reply`](Self::reply) or
     /// [`decline`](Self::decline), now or later.
     pub fn next_request<Q: Request>(&mut self) -> Option<ReceivedRequest<Q>> {
-        self.session
-            .mailbox
-            .next_request(self.session.clock.running)
+        let session = self.session_mut();
+        session.mailbox.next_request(session.clock.running)
     }
 
     /// Answers a request. Only the first answer counts.
     pub fn reply<Q: Request>(&mut self, to: ReplyTo<Q>, reply: &Q::Reply) -> Result<(), Error> {
-        let message = self.session.mailbox.reply(to.0, reply)?;
-        self.session.router().answer(to.0, message);
+        let message = self.session_mut().mailbox.reply(to.0, reply)?;
+        self.session_mut().router().answer(to.0, message);
         Ok(())
     }
 
     /// Fails a request, with a reason of at most 200 characters.
     pub fn decline<Q: Request>(&mut self, to: ReplyTo<Q>, reason: &str) {
-        let message = self.session.mailbox.refusal(to.0, reason);
-        self.session.router().answer(to.0, message);
+        let message = self.session_mut().mailbox.refusal(to.0, reason);
+        self.session_mut().router().answer(to.0, message);
     }
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Member;
+use super::sides::Keeper;
 use crate::base::file_error::FileError;
 use crate::schema::Replicate;
 use crate::session::error::Error;
 use crate::session::event::Event;
-use crate::session::layer::HostOrGuest;
 use crate::session::messages::{EnvelopeHeader, To};
 use crate::session::stats::LinkReading;
 use crate::storage::recording::{Recorder, RecordingSink};
@@ -94,7 +94,7 @@ impl Member {
 
     /// Whether it hosts, or a host has welcomed it.
     fn knows_types(&self) -> bool {
-        matches!(self.session.sync(), HostOrGuest::Host(_)) || self.session.link_stats().is_some()
+        self.session.is_host() || self.session.link_stats().is_some()
     }
 
     fn has_other_types(&self, recorder: &Recorder) -> bool {
@@ -120,17 +120,27 @@ impl Member {
             self.close_block(recorder);
         }
         recorder.advance(self.session.now());
-        let (world, tick) = match self.session.sync() {
-            HostOrGuest::Host(host) => {
-                (&**host.world(), host.is_ticking().then(|| host.world().now))
-            }
-            HostOrGuest::Guest(_) if self.session.players().is_empty() => return,
-            HostOrGuest::Guest(guest) => (
+        let (is_seated, is_host_away) = (
+            !self.session.players().is_empty(),
+            self.session.is_host_away(),
+        );
+        if let Keeper::Rollback(side) = self.session.keeper_mut() {
+            recorder.host_away(is_host_away);
+            let journal = side.simulation_mut().journal.get_or_insert_default();
+            return journal
+                .entries
+                .drain(..)
+                .for_each(|it| recorder.confirmed_tick(it));
+        }
+        let (world, tick) = match self.session.keeper() {
+            Keeper::Host(host) => (&**host.world(), host.is_ticking().then(|| host.world().now)),
+            Keeper::Guest(guest) if is_seated => (
                 guest.world(),
                 Some(guest.world().received).filter(|it| it.0 > 0),
             ),
+            Keeper::Guest(_) | Keeper::Rollback(_) => return,
         };
-        recorder.host_away(self.session.is_host_away());
+        recorder.host_away(is_host_away);
         recorder.roster(self.session.roster());
         if let Some(tick) = tick {
             recorder.tick(world, tick, self.session.roster());
@@ -147,9 +157,9 @@ impl Member {
     }
 
     fn read_fields(&self, recorder: &mut Recorder) {
-        recorder.traffic.read_fields(match self.session.sync() {
-            HostOrGuest::Host(host) => Some(host),
-            HostOrGuest::Guest(_) => None,
+        recorder.traffic.read_fields(match self.session.keeper() {
+            Keeper::Host(host) => Some(host),
+            Keeper::Guest(_) | Keeper::Rollback(_) => None,
         });
     }
 
@@ -174,6 +184,9 @@ impl Member {
 
     fn stop_meters(&mut self) {
         self.session.mailbox_mut().set_recording(false);
+        if let Keeper::Rollback(side) = self.session.keeper_mut() {
+            side.simulation_mut().journal = None;
+        }
         if let Some(host) = self.session.as_host() {
             host.state.seats.stop_meters();
         }

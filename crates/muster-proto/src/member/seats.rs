@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Host;
+use super::config::check_players;
 use crate::base::connection::Address;
 use crate::base::ids::PlayerId;
 use crate::base::keys::PlayerKey;
@@ -35,25 +36,28 @@ impl Host<'_> {
     /// for it. Only the first answer counts, and one for an applicant that has gone is ignored.
     pub fn admit(&mut self, application: ApplicationId, grant: Grant) -> Result<(), Error> {
         grant.check(self.roster())?;
-        self.session.answer_application(application, Ok(grant));
+        self.session_mut()
+            .answer_application(application, Ok(grant));
         Ok(())
     }
 
     /// Turns an applicant away, with a reason of at most 200 characters.
     pub fn refuse(&mut self, application: ApplicationId, reason: &str) {
         let reason = clean_reason(reason);
-        (self.session).answer_application(application, Err(Refusal::Declined { reason }));
+        (self.session_mut()).answer_application(application, Err(Refusal::Declined { reason }));
     }
 
     /// Changes the password, or with an empty one lifts it. Those who have seats keep them, and
     /// their machines are given the means to prove the new password, so kick first.
     pub fn set_password(&mut self, password: &str) {
-        self.session.set_password(password);
+        self.session_mut().set_password(password);
     }
 
     /// Whether newcomers are admitted, as at first they are. Those who have seats can still come back.
     pub fn set_open(&mut self, is_open: bool) {
-        self.session.set_open(is_open);
+        self.act_surely(move |host| {
+            host.session_mut().set_open(is_open);
+        });
     }
 
     /// Changes how many may play. Nobody loses a seat if more have one.
@@ -69,10 +73,11 @@ impl Host<'_> {
     fn set_seats(&mut self, players: usize, spectators: usize) -> Result<(), Error> {
         let roster = self.roster();
         check_seats(players, spectators, roster.start_rule())?;
+        check_players(&self.registry, players)?;
         if (players, spectators) != (roster.max_players(), roster.max_spectators()) {
             tracing::info!(players, spectators, "seats changed");
             let (players, spectators) = (players as u16, spectators as u16);
-            self.session.editor().change(RosterChange::Seats {
+            self.session_mut().editor().change(RosterChange::Seats {
                 players,
                 spectators,
             });
@@ -82,7 +87,7 @@ impl Host<'_> {
 
     /// Holds one seat for this key, whenever it is not in the session. It fails if 2,048 are held.
     pub fn reserve(&mut self, key: PlayerKey) -> Result<(), Error> {
-        let log = &mut self.session.state.migration;
+        let log = &mut self.session_mut().state.migration;
         if log.reserved.len() >= MAX_PLAYERS && !log.reserved.contains(&key) {
             return Err(Error::NotAllowed(
                 "a session reserves at most 2,048 seats: unreserve one first",
@@ -94,7 +99,7 @@ impl Host<'_> {
 
     /// Gives up a reservation.
     pub fn unreserve(&mut self, key: PlayerKey) {
-        (self.session.state.migration).record(MigrationUpdate::Unreserve(key));
+        (self.session_mut().state.migration).record(MigrationUpdate::Unreserve(key));
     }
 }
 
@@ -102,30 +107,30 @@ impl Host<'_> {
 impl Host<'_> {
     /// The key of a player's machine.
     pub fn player_key(&self, player: PlayerId) -> Option<PlayerKey> {
-        let seats = &self.session.state.seats;
+        let seats = &self.session().state.seats;
         let guest = seats
             .of_player(player)
             .and_then(|id| seats.get(id))
             .map(|seat| seat.key);
-        let own = (self.session.membership.players().contains(&player))
-            .then_some(self.session.membership.key());
-        (guest.or(own)).or_else(|| self.session.state.migration.key_of_saved(player))
+        let own = (self.session().membership.players().contains(&player))
+            .then_some(self.session().membership.key());
+        (guest.or(own)).or_else(|| self.session().state.migration.key_of_saved(player))
     }
 
     /// Where a guest's player last dialled this host from.
     pub fn player_address(&self, player: PlayerId) -> Option<&Address> {
-        let seats = &self.session.state.seats;
+        let seats = &self.session().state.seats;
         Some(&seats.guest_link(seats.of_player(player)?)?.address)
     }
 
     /// The account that a player was [admitted](Self::admit) with.
     pub fn account(&self, player: PlayerId) -> Option<&str> {
-        (self.session.state.migration).account_of(self.player_key(player)?)
+        (self.session().state.migration).account_of(self.player_key(player)?)
     }
 
     /// The players of this one's party that have seats, itself included.
     pub fn party_of(&self, player: PlayerId) -> Vec<PlayerId> {
-        let log = &self.session.state.migration;
+        let log = &self.session().state.migration;
         let party = self.player_key(player).and_then(|key| log.party_of(key));
         let mut players = Vec::from_iter(party.iter().flat_map(|&it| log.seated_with(it)));
         players.push(player);
@@ -137,7 +142,8 @@ impl Host<'_> {
     /// Tells guests that this process is about to be silent for up to `time`, as for a load, so
     /// that they wait for it instead of following an heir. It is sent before this returns.
     pub fn announce_block(&mut self, time: Duration) {
-        self.session.announce_block(time, self.port);
+        let (session, port) = self.parts_mut();
+        session.announce_block(time, port);
     }
 }
 
@@ -145,7 +151,7 @@ impl Host<'_> {
 impl Host<'_> {
     /// The key of a player that the host may remove.
     fn key_to_remove(&self, player: PlayerId) -> Result<PlayerKey, Error> {
-        if self.session.membership.players().contains(&player) {
+        if self.session().membership.players().contains(&player) {
             return Err(Error::NotAllowed(
                 "a host cannot remove its own players: leave the session instead",
             ));
@@ -158,15 +164,20 @@ impl Host<'_> {
     ///
     /// For a player from a save who has not come, it releases that player's entities.
     pub fn kick(&mut self, player: PlayerId, reason: &str) -> Result<(), Error> {
-        let (key, goodbye) = (
-            self.key_to_remove(player)?,
-            DisconnectReason::Kicked(clean_reason(reason)),
-        );
-        match self.session.state.seats.of_player(player) {
-            Some(id) => self.session.unseat(id, Departure::Kicked, Some(goodbye)),
-            None => self.session.release_saved(key, Departure::Kicked),
-        }
-        Ok(())
+        let reason = clean_reason(reason);
+        self.act(move |host| {
+            let (key, goodbye) = (
+                host.key_to_remove(player)?,
+                DisconnectReason::Kicked(reason),
+            );
+            match host.session_mut().state.seats.of_player(player) {
+                Some(id) => host
+                    .session_mut()
+                    .unseat(id, Departure::Kicked, Some(goodbye)),
+                None => host.session_mut().release_saved(key, Departure::Kicked),
+            }
+            Ok(())
+        })
     }
 
     /// Sends players, with the others on their machines, on to another session. They leave this
@@ -176,7 +187,7 @@ impl Host<'_> {
         players: &[PlayerId],
         to: impl Into<Destination>,
     ) -> Result<(), Error> {
-        self.session.transfer(players, &to.into())
+        self.session_mut().transfer(players, &to.into())
     }
 
     /// Kicks a player, and refuses its key with `reason` from now on.
@@ -192,32 +203,32 @@ impl Host<'_> {
         reason: &str,
         time: Option<Duration>,
     ) -> Result<(), Error> {
-        if key == self.session.membership.key() {
+        if key == self.session_mut().membership.key() {
             return Err(Error::NotAllowed("a host cannot ban its own key"));
         }
-        let today = self.port.date();
-        self.session.lift_expired_bans(today);
-        let bans = &self.session.state.migration.bans;
+        let today = self.parts().1.date();
+        self.session_mut().lift_expired_bans(today);
+        let bans = &self.session_mut().state.migration.bans;
         if bans.len() >= MAX_BANS && !bans.contains_key(&key) {
             return Err(Error::NotAllowed(
                 "a session bans at most 4,096 keys: unban one first",
             ));
         }
         let (reason, until) = (clean_reason(reason), time.map(|it| today.after(it)));
-        self.session.ban(key, BanRecord { reason, until });
+        self.session_mut().ban(key, BanRecord { reason, until });
         Ok(())
     }
 
     /// Lets a banned key join again.
     pub fn unban(&mut self, key: PlayerKey) {
-        self.session.unban(key);
+        self.session_mut().unban(key);
     }
 
     /// The bans that are in force, in the order of their keys.
     pub fn bans(&self) -> Vec<Ban> {
-        let today = self.port.date();
+        let today = self.parts().1.date();
         let bans = self
-            .session
+            .session()
             .state
             .migration
             .bans

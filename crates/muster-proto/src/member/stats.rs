@@ -1,8 +1,10 @@
 //! What a member reports of its traffic and its progress.
 
 use super::Member;
+use super::sides::{Either, Keeper};
 use crate::link::LinkStats;
 use crate::replication::{ComponentBytes, PredictionStats};
+use crate::rollback::RollbackStats;
 use crate::session::layer::HostOrGuest;
 
 /// A member's traffic since it began.
@@ -25,6 +27,8 @@ pub struct Stats {
     pub link: Option<LinkStats>,
     /// How well a guest predicts.
     pub prediction: PredictionStats,
+    /// How a rollback game is doing.
+    pub rollback: Option<RollbackStats>,
 }
 
 impl Member {
@@ -32,9 +36,13 @@ impl Member {
     pub fn stats(&self) -> Stats {
         let ((dropped, dropped_messages), link) =
             (self.session.dropped(), self.session.link_stats());
-        let prediction = match self.session.sync() {
-            HostOrGuest::Guest(guest) if link.is_some() => guest.prediction_stats(),
+        let prediction = match self.session.keeper() {
+            Keeper::Guest(guest) if link.is_some() => guest.prediction_stats(),
             _ => PredictionStats::default(),
+        };
+        let rollback = match self.session.keeper() {
+            Keeper::Rollback(side) => Some(side.stats()),
+            _ => None,
         };
         let (joins, refusals) = self.session.admissions();
         Stats {
@@ -44,6 +52,7 @@ impl Member {
             dropped_messages,
             link,
             prediction,
+            rollback,
             ..Stats::default()
         }
     }
@@ -52,15 +61,16 @@ impl Member {
     pub fn sync_progress(&self) -> f32 {
         match self.session.sync() {
             HostOrGuest::Host(_) => 1.0,
-            HostOrGuest::Guest(guest) => guest.sync_progress(),
+            HostOrGuest::Guest(Either::Replication(guest)) => guest.sync_progress(),
+            HostOrGuest::Guest(Either::Rollback(guest, _)) => u8::from(guest.is_synced()).into(),
         }
     }
 
     /// What a host has sent of each component type.
     pub fn component_bytes(&self) -> Vec<ComponentBytes> {
-        match self.session.sync() {
-            HostOrGuest::Host(host) => host.component_bytes(),
-            HostOrGuest::Guest(_) => Vec::new(),
+        match self.session.keeper() {
+            Keeper::Host(host) => host.component_bytes(),
+            Keeper::Guest(_) | Keeper::Rollback(_) => Vec::new(),
         }
     }
 }

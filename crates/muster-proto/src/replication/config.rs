@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::base::ids::TickNumber;
+use crate::world::history::MAX_TICK;
 
 /// These need not be the same on every member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,13 @@ pub struct ReplicationConfig {
     pub replay_budget: Option<Duration>,
     /// The number of the host's first tick.
     pub first_tick: TickNumber,
+}
+
+impl ReplicationConfig {
+    /// The host's first tick, within what a world can count from.
+    pub(crate) fn first_tick(&self) -> TickNumber {
+        TickNumber(self.first_tick.0.clamp(1, MAX_TICK / 8))
+    }
 }
 
 impl Default for ReplicationConfig {

@@ -12,7 +12,6 @@
 mod codec;
 mod config;
 mod dirty_set;
-mod effects;
 mod entity_flags;
 mod guest;
 mod hierarchy;
@@ -25,46 +24,9 @@ mod stats;
 mod threads;
 
 pub use config::ReplicationConfig;
-pub use effects::EffectId;
-pub(crate) use effects::{EffectNotice, Verdict};
 pub use guest::ReplicationGuest;
 pub use host::ReplicationHost;
 pub use stats::{ComponentBytes, PredictionStats};
-
-use std::sync::Arc;
-
-use crate::base::time::Time;
-use crate::input::fits_a_packet;
-use crate::schema::protocol::Registry;
-use crate::session::sync::Synchroniser;
-
-/// Synchronises by sending the host's state.
-#[derive(Debug)]
-pub struct Replication;
-
-impl Synchroniser for Replication {
-    type Host = ReplicationHost;
-    type Guest = ReplicationGuest;
-
-    fn check_types(registry: &Registry, players: usize) -> Result<(), String> {
-        let problem = || format!("its input for {players} local players does not fit a packet");
-        fits_a_packet(registry, players)
-            .then_some(())
-            .ok_or_else(problem)
-    }
-
-    fn take_over(
-        guest: &mut ReplicationGuest,
-        registry: &Arc<Registry>,
-        now: Time,
-    ) -> Option<ReplicationHost> {
-        ReplicationHost::inherit(guest, registry, now)
-    }
-
-    fn step_down(host: &mut ReplicationHost, now: Time) -> ReplicationGuest {
-        host.step_down(now)
-    }
-}
 
 #[cfg(test)]
 mod tests;

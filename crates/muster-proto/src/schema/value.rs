@@ -1,5 +1,7 @@
 //! A value of any replicated type, for code that has the type's description but no Rust type.
 
+use std::fmt;
+
 use super::codec::Source;
 use super::quantise::Span;
 use super::scalars::CHAR;
@@ -83,6 +85,38 @@ impl Value {
                 Self::Variant(variants[tag].name.clone(), fields)
             }
             Type::Recursive(_) => Self::Record(Vec::new()),
+        }
+    }
+}
+
+/// Much as `Debug` shows the Rust value.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut record = |name: &str, fields: &[(String, Self)]| {
+            let mut record = f.debug_struct(name);
+            for (name, value) in fields {
+                record.field(name, &format_args!("{value}"));
+            }
+            record.finish()
+        };
+        match self {
+            Self::Record(fields) => record("", fields),
+            Self::Variant(name, fields) => record(name, fields),
+            Self::Bool(it) => write!(f, "{it}"),
+            Self::Integer(it) => write!(f, "{it}"),
+            Self::Huge(it) => write!(f, "{it}"),
+            Self::Float(it) => write!(f, "{it:?}"),
+            Self::Double(it) => write!(f, "{it:?}"),
+            Self::Entity(it) => write!(f, "{it}"),
+            Self::Text(it) => write!(f, "{it:?}"),
+            Self::Option(None) => f.write_str("None"),
+            Self::Option(Some(it)) => write!(f, "Some({it})"),
+            Self::List(items) => {
+                let items = items
+                    .iter()
+                    .map(|it| fmt::from_fn(move |f| write!(f, "{it}")));
+                f.debug_list().entries(items).finish()
+            }
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::base::listing::{DiscoveryError, Phase};
 use crate::base::permission::Permission;
 use crate::schema::Replicate;
 use crate::world::Belongings;
+use crate::world::desync::Desync;
 
 /// Something that happened in a session. A game may ignore any of them.
 #[derive(Clone, Debug, PartialEq)]
@@ -136,6 +137,9 @@ pub enum Event {
         /// The first such value, as `Debug` shows it.
         value: String,
     },
+    /// In a rollback game, a guest's world has turned out to differ from the host's, which replaces
+    /// it. It comes on both.
+    Desync(Box<Desync>),
     /// A source of listings is out of order. The game goes on.
     ListingFailed(DiscoveryError),
     /// The system or the browser keeps this game from part of the network until the player allows

@@ -17,7 +17,7 @@ use crate::schema::blob_reader::blob_from_bytes;
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::builtin::Pace;
 use crate::schema::{Source, Value, describe};
-use crate::world::history::Row;
+use crate::world::copy::SlotCopy;
 use crate::world::snapshot::{CopiedComponent, Snapshot};
 use crate::world::{MAX_ENTITIES, VALUES, World, curve};
 
@@ -233,7 +233,24 @@ impl EntityTable {
             out.bit(true);
             out.number((slot.0 - next).into());
             let changed = match new {
-                Some(new) => self.write_entity(catalog, (world, tick), new, out),
+                Some((id, row)) => {
+                    let archetype = &world.archetypes[row.archetype()];
+                    curve::settle_row(&archetype.plan, row.lanes, tick, &mut self.settled);
+                    let parts = archetype.parts.iter().map(|part| {
+                        (
+                            part.component.0.into(),
+                            &self.settled[part.at..],
+                            row.blob_of(part).map(|it| &it.bits),
+                        )
+                    });
+                    write_entity(
+                        Self::entry(&mut self.entities, slot),
+                        catalog,
+                        id,
+                        parts,
+                        out,
+                    )
+                }
                 None => {
                     out.bits(0, 2);
                     self.entities[slot.index()].take().is_some()
@@ -247,45 +264,28 @@ impl EntityTable {
         out.bit(false);
     }
 
-    /// Returns whether the entity differs from the table's.
-    fn write_entity(
-        &mut self,
-        catalog: &Catalog,
-        (world, tick): (&World, TickNumber),
-        (id, row): (EntityId, Row<'_>),
-        out: &mut BitWriter,
-    ) -> bool {
-        let archetype = &world.archetypes[row.archetype()];
-        curve::settle_row(&archetype.plan, row.lanes, tick, &mut self.settled);
-        let types = || (archetype.parts.iter()).map(|part| usize::from(part.component.0));
-        let entry = Self::entry(&mut self.entities, id.slot);
-        entry.take_if(|entity| {
-            entity.id != id || types().ne(entity.components.iter().map(|it| it.component))
-        });
-        let is_new = entry.is_none();
-        out.bit(!is_new);
-        let entity = entry.get_or_insert_with(|| {
-            write_head(id, types(), out);
-            let blank = |component| StoredComponent::blank(component, catalog);
-            let components = types().map(blank).collect();
-            StoredEntity { id, components }
-        });
-        let mut changed = is_new;
-        for (stored, part) in entity.components.iter_mut().zip(&archetype.parts) {
-            let lanes = &self.settled[part.at..][..stored.lanes.len()];
-            let blob = row.blob_of(part).map(|blob| &blob.bits);
-            if is_new {
-                stored.write(lanes, blob, out);
-                stored.steps.fill(0);
-            } else if stored.holds(lanes, blob) {
-                out.bit(false);
-            } else {
-                out.bit(true);
-                stored.write(lanes, blob, out);
-                changed = true;
+    /// Writes each of `rows`, even where the table holds the same, and updates the table to match.
+    pub fn write_copies(&mut self, catalog: &Catalog, rows: &[SlotCopy], out: &mut BitWriter) {
+        let mut next = 0;
+        for row in rows {
+            out.bit(true);
+            out.number((row.slot().0 - std::mem::replace(&mut next, row.slot().0 + 1)).into());
+            let (start, entry) = (out.len(), Self::entry(&mut self.entities, row.slot()));
+            let SlotCopy::Entity(id, components) = row else {
+                *entry = None;
+                out.bits(0, 2);
+                continue;
+            };
+            let parts = components
+                .iter()
+                .map(|it| (it.id.0.into(), &*it.lanes, it.blob.as_ref()));
+            if !write_entity(entry, catalog, *id, parts.clone(), out) {
+                out.truncate(start);
+                *entry = None;
+                write_entity(entry, catalog, *id, parts, out);
             }
         }
-        changed
+        out.bit(false);
     }
 
     /// Reads only the one-per-world values of a save, which come first.
@@ -327,6 +327,44 @@ impl EntityTable {
         }
         bits.check()
     }
+}
+
+/// Writes an entity against the table's `entry`, and returns whether it differs from that. Each of
+/// its `parts` is a component's type, its lanes and any that follow those, and its blob.
+fn write_entity<'a>(
+    entry: &mut Option<StoredEntity>,
+    catalog: &Catalog,
+    id: EntityId,
+    parts: impl ExactSizeIterator<Item = (usize, &'a [i32], Option<&'a Rope>)> + Clone,
+    out: &mut BitWriter,
+) -> bool {
+    let types = || parts.clone().map(|it| it.0);
+    entry.take_if(|entity| {
+        entity.id != id || types().ne(entity.components.iter().map(|it| it.component))
+    });
+    let is_new = entry.is_none();
+    out.bit(!is_new);
+    let entity = entry.get_or_insert_with(|| {
+        write_head(id, types(), out);
+        let blank = |component| StoredComponent::blank(component, catalog);
+        let components = types().map(blank).collect();
+        StoredEntity { id, components }
+    });
+    let mut changed = is_new;
+    for (stored, (_, lanes, blob)) in entity.components.iter_mut().zip(parts) {
+        let lanes = &lanes[..stored.lanes.len()];
+        if is_new {
+            stored.write(lanes, blob, out);
+            stored.steps.fill(0);
+        } else if stored.holds(lanes, blob) {
+            out.bit(false);
+        } else {
+            out.bit(true);
+            stored.write(lanes, blob, out);
+            changed = true;
+        }
+    }
+    changed
 }
 
 fn read_entity(

@@ -9,9 +9,9 @@ use crate::base::ids::{Slot, TickNumber};
 use crate::schema::layout::TypeInfo;
 use crate::schema::protocol::{ComponentId, Registry};
 use crate::schema::type_codec::is_same;
-use crate::world::World;
 use crate::world::blob::Blob;
 use crate::world::component::ValueError;
+use crate::world::{HostWorld, World};
 
 /// How a stored component type compares with this build's type of the same name.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,7 @@ enum TypeMatch {
 
 #[derive(Debug)]
 pub(super) struct Loader {
-    pub world: World,
+    pub world: HostWorld,
     /// By the type's index in the catalog.
     matches: Vec<TypeMatch>,
     /// The first problem with each type. A component that has one is left out.
@@ -52,23 +52,22 @@ impl Loader {
         };
         Ok(Self {
             matches: catalog.components.iter().map(compare).collect(),
-            world: World::for_loading(registry),
+            world: HostWorld(World::for_loading(registry)),
             problems: Vec::new(),
             dropped_fields: None,
         })
     }
 
-    /// This build's id for a stored component type, unless that is left out.
-    pub fn component_id(&self, stored: usize) -> Option<ComponentId> {
-        match self.matches[stored] {
-            TypeMatch::Same(id) | TypeMatch::Changed(id) => Some(id),
-            TypeMatch::Unknown | TypeMatch::Skipped => None,
-        }
+    /// Whether the file's component types are just this build's.
+    pub fn has_same_types(&self) -> bool {
+        let is_same =
+            |(found, id): (&TypeMatch, u16)| matches!(found, TypeMatch::Same(it) if it.0 == id);
+        self.matches.iter().zip(0..).all(is_same)
     }
 
     /// Empties the world.
     pub fn clear(&mut self) {
-        self.world = World::for_loading(self.world.registry.clone());
+        self.world.0 = World::for_loading(self.world.registry.clone());
     }
 
     /// Puts `entity`, or nothing, in `slot` from the world's `now` on. `previous` is the tick that
@@ -106,7 +105,7 @@ impl Loader {
 
     /// Adds a component to the world's builder, or says why it cannot be loaded.
     fn add(&mut self, catalog: &Catalog, stored: &StoredComponent) -> Result<(), String> {
-        let world = &mut self.world;
+        let world = &mut self.world.0;
         let id = match self.matches[stored.component] {
             TypeMatch::Skipped => return Ok(()),
             TypeMatch::Unknown => return Err("the protocol has no component of that name".into()),

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::history::{History, Row};
-use super::store::Store;
 use crate::base::ids::{EntityId, PlayerId, TickNumber};
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::plan::{FieldId, Plan};
@@ -160,12 +159,11 @@ impl Archetypes {
             || self.is_full && tick != Some(now)
     }
 
-    /// Frees the archetypes that no row of `stores` has. The caller must hold no other
+    /// Frees the archetypes that no row of `histories` has. The caller must hold no other
     /// [`ArchetypeId`].
     #[cold]
-    pub fn sweep<'a>(&mut self, stores: impl IntoIterator<Item = &'a Store>, now: TickNumber) {
+    pub fn sweep<'a>(&mut self, histories: impl Iterator<Item = &'a History>, now: TickNumber) {
         let mut is_used = vec![false; self.all.len()];
-        let histories = stores.into_iter().flat_map(Store::histories);
         for id in histories.flat_map(History::rows).map(Row::archetype) {
             is_used[id.0 as usize] = true;
             is_used[self[id].published.unwrap_or(id).0 as usize] = true;

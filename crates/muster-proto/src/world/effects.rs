@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::error::WorldError;
 use super::viewer::is_admitted;
-use super::{MAX_DEPTH, World};
+use super::{MAX_DEPTH, Mode, World};
 use crate::base::ids::{EntityId, PlayerId, TickNumber};
 use crate::schema::protocol::builtin::{Policy, Visibility};
 use crate::schema::protocol::effect::OnEntity;
@@ -91,7 +91,8 @@ impl World {
         if bytes.len() > MAX_EFFECT_BYTES {
             return Err(WorldError::EffectTooLarge(name, bytes.len()));
         }
-        let witnesses = (!self.is_predicting()).then(|| Witnesses::of(self, entity));
+        let witnesses =
+            matches!(self.mode, Mode::Authoritative(_)).then(|| Witnesses::of(self, entity));
         self.effects.push(RaisedEffect {
             occurrence: Occurrence {
                 tick: self.now,

@@ -67,6 +67,11 @@ pub enum WorldError {
     /// The fog of war needs to know where entities are.
     #[error("sight needs entities to have a place; give them one with `Protocol::interest`")]
     NoPlaces,
+    /// A rollback game can hide nothing.
+    #[error(
+        "entity {0} cannot be hidden, because with rollback every machine holds the whole world"
+    )]
+    CannotHide(EntityId),
     /// An effect is too large.
     #[error(
         "`{0}` takes {1} bytes, over the limit of {MAX_EFFECT_BYTES} for one effect; send it as a message"

@@ -298,6 +298,17 @@ impl History {
         Some((newest, [rows[0].lanes, rows[1].lanes]))
     }
 
+    /// Forgets the rows that are later than `tick`.
+    #[inline]
+    pub fn rewind(&mut self, tick: TickNumber) {
+        let later = self.age_at(tick).unwrap_or(self.len());
+        if let Some(mut blobs) = self.blobs.take() {
+            (0..later).for_each(|age| blobs[self.index(age)] = None);
+            self.blobs = Some(blobs);
+        }
+        (self.head, self.len) = (self.index(later) as u16, self.len - later as u16);
+    }
+
     /// Forgets every row and keeps the memory.
     pub fn clear(&mut self) {
         self.len = 0;

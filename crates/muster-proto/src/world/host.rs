@@ -279,6 +279,20 @@ impl HostWorld {
         self.assign_owner(&[id], None);
     }
 
+    /// The owners of entities for whom `is_known` does not hold, each once.
+    pub(crate) fn unknown_owners(&self, is_known: impl Fn(PlayerId) -> bool) -> Vec<PlayerId> {
+        let mut unknown = Vec::from_iter(self.relations.owners().filter(|&it| !is_known(it)));
+        unknown.dedup();
+        unknown
+    }
+
+    /// Treats every owner who is not among its players as having left.
+    pub(crate) fn release_entities_of_strangers(&mut self) {
+        for player in self.unknown_owners(|owner| self.players.contains_key(&owner)) {
+            self.release_entities_of(player);
+        }
+    }
+
     /// Despawns the entities of a player who has left. Those marked to stay only lose their owner.
     pub(crate) fn release_entities_of(&mut self, player: PlayerId) {
         let mut owned: Vec<_> = self.relations.owned_by(player).collect();

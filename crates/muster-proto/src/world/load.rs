@@ -1,4 +1,4 @@
-//! Fills a world with entities whose ids are given, as when a file is loaded.
+//! Fills a world with entities whose ids are given, as when a file or a snapshot is loaded.
 
 use std::sync::Arc;
 
@@ -30,8 +30,10 @@ impl World {
         self.sweep_archetypes(None);
         let (archetype, blobs) =
             (self.builder).finish(&mut self.archetypes, &self.registry, MAX_GUEST_ARCHETYPES)?;
-        if self.store.live(id).is_none() {
-            self.store.create(id);
+        match (self.store.live(id), &self.mode) {
+            (Some(_), _) => {}
+            (None, Mode::Rollback(_)) => self.create_rewindable(id),
+            (None, _) => _ = self.store.create(id),
         }
         self.load_row(id, archetype, blobs, previous);
         Ok(())
@@ -44,6 +46,10 @@ impl World {
         blobs: Blobs,
         previous: TickNumber,
     ) {
+        if let Mode::Rollback(_) = self.mode {
+            self.loaded_states.clear();
+            return self.store_row(id, archetype, blobs);
+        }
         self.prune_holders(previous);
         let history = &mut self.store.entries[id.slot.index()].history;
         if history

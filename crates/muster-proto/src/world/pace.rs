@@ -96,7 +96,7 @@ impl World {
 
 impl View<'_> {
     /// The game's number for `tick`.
-    pub(super) fn game_tick(&self, tick: TickNumber) -> TickNumber {
+    pub(crate) fn game_tick(&self, tick: TickNumber) -> TickNumber {
         let history = self.world.store.get(VALUES).map(|entry| &entry.history);
         let pauses = &self.world.pauses;
         let pace = match history.and_then(|history| history.at(tick)) {

@@ -130,7 +130,9 @@ impl World {
     /// that it predicts.
     pub fn simulates(&self, id: EntityId) -> bool {
         match self.mode {
-            Mode::Authoritative(_) => id != VALUES && self.store.live(id).is_some(),
+            Mode::Authoritative(_) | Mode::Rollback(_) => {
+                id != VALUES && self.store.live(id).is_some()
+            }
             Mode::Predicting(_) => self.predicted_row(id).is_some(),
         }
     }

@@ -14,6 +14,9 @@ use crate::base::ids::TickNumber;
 /// corrections are not in the copies, so load the bodies from the world when that has been
 /// [`rewound`](World::rewound).
 ///
+/// In a [rollback](crate::Protocol::rollback) game it does so on every member, but one who joins
+/// late gets none of it. State that the outcome depends on is an [`OwnState`](crate::OwnState).
+///
 /// ```
 /// # extern crate muster_proto as muster;
 /// # use muster::{Rewindable, World};
@@ -49,7 +52,7 @@ impl<T: Clone> Rewindable<T> {
     /// The state for the tick that `world` is running. Further calls in the same tick give it as it is.
     pub fn at(&mut self, world: &World) -> &mut T {
         let (now, checked) = (world.now, world.predicted.checked);
-        if !world.is_predicting() {
+        if !world.is_predicting() && world.mode.rewinder().is_none() {
             self.saved.clear();
             return &mut self.current;
         }

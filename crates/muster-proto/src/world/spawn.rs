@@ -99,11 +99,12 @@ impl World {
         });
         (parent.map(Parent), owner.map(Owner), origin).add_to(&mut NewRow(self))?;
         // Checked first, so that a refused spawn creates no archetype.
-        if let Mode::Authoritative(allocator) = &self.mode {
-            if let Some(unknown) = owner.filter(|owner| !self.players.contains_key(owner)) {
-                return Err(WorldError::NoPlayer(unknown));
-            }
-            allocator.check_room()?;
+        let is_unknown = |owner: &_| !self.is_predicting() && !self.players.contains_key(owner);
+        match (&self.mode, owner.filter(is_unknown)) {
+            (_, Some(unknown)) => return Err(WorldError::NoPlayer(unknown)),
+            (Mode::Authoritative(allocator), None) => allocator.check_room()?,
+            (Mode::Rollback(rewinder), None) => rewinder.check_room(&self.store)?,
+            (Mode::Predicting(_), None) => {}
         }
         let (archetype, blobs) = self.finish_row()?;
         let id = match (&mut self.mode, owner.zip(origin)) {
@@ -114,6 +115,11 @@ impl World {
                 (self.tracker.owner_changes).extend(handed.map(|owner| (id, Some(owner))));
                 self.displace(id.slot);
                 self.store.create(id).id
+            }
+            (Mode::Rollback(rewinder), _) => {
+                let id = rewinder.next_id(&self.store, self.now);
+                self.create_rewindable(id);
+                id
             }
             (Mode::Predicting(local), owned) => {
                 match owned.and_then(|(owner, origin)| provisional_id(local, owner, origin)) {

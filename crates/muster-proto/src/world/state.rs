@@ -13,13 +13,14 @@ use super::holders::Holders;
 use super::participant::Participant;
 use super::predicted::PredictedEntities;
 use super::relations::Relations;
+use super::rewind::Rewinder;
 use super::row_builder::RowBuilder;
 use super::snapshot::Snapshots;
 use super::store::Store;
 use super::tracker::ChangeTracker;
 use crate::base::ids::{EntityId, Generation, PlayerId, TickNumber};
-use crate::schema::protocol::Registry;
 use crate::schema::protocol::builtin::Pace;
+use crate::schema::protocol::{ComponentId, Registry};
 
 /// Whether a guest is running a tick for the first time, and from which state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,18 @@ pub(crate) enum Mode {
     Authoritative(EntityAllocator),
     /// To the overlay, with provisional ids: the world of a guest with these players.
     Predicting(Vec<PlayerId>),
+    /// To the store, with ids that every member of a rollback game works out alike.
+    Rollback(Box<Rewinder>),
+}
+
+impl Mode {
+    #[inline]
+    pub fn rewinder(&self) -> Option<&Rewinder> {
+        match self {
+            Self::Rollback(rewinder) => Some(rewinder),
+            _ => None,
+        }
+    }
 }
 
 /// The world as the rules see it during a tick, on the host or on a guest that predicts.
@@ -48,6 +61,7 @@ pub(crate) enum Mode {
 /// Values are stored quantised and passed by value, so the rules read back exactly what guests are
 /// sent. A guest simulates only the entities that it predicts, which by default are those that its
 /// players own. For all others it reads the newest state from the host, and its writes do nothing.
+/// In a [rollback](crate::Protocol::rollback) game every member simulates all.
 ///
 /// Rules get it from a [`Tick`](crate::Tick). `Session::next_tick` has an example.
 #[derive(Debug)]
@@ -79,6 +93,8 @@ pub struct World {
     pub(crate) builder: RowBuilder,
     pub(crate) snapshots: Snapshots,
     pub(crate) fog: Fog,
+    /// The values whose [`OwnState`](super::OwnState) holds what they do, and need not load them.
+    pub(super) loaded_states: Vec<ComponentId>,
 }
 
 impl World {
@@ -86,7 +102,7 @@ impl World {
         Self {
             archetypes: Archetypes::new(),
             store: match mode {
-                Mode::Authoritative(_) => Store::dense(),
+                Mode::Authoritative(_) | Mode::Rollback(_) => Store::dense(),
                 Mode::Predicting(_) => Store::sparse(),
             },
             overlay: Store::sparse(),
@@ -103,6 +119,7 @@ impl World {
             builder: RowBuilder::default(),
             snapshots: Snapshots::default(),
             fog: Fog::default(),
+            loaded_states: Vec::new(),
             registry,
             mode,
             now,
@@ -113,12 +130,17 @@ impl World {
     #[inline]
     pub(crate) fn sweep_archetypes(&mut self, extra: Option<&Store>) {
         let now = match self.mode {
-            Mode::Authoritative(_) => self.now,
+            Mode::Authoritative(_) | Mode::Rollback(_) => self.now,
             Mode::Predicting(_) => self.received,
         };
         if self.archetypes.wants_sweep(now) {
             let stores = [&self.store, &self.overlay].into_iter().chain(extra);
-            self.archetypes.sweep(stores, now);
+            let displaced = self
+                .mode
+                .rewinder()
+                .into_iter()
+                .flat_map(Rewinder::displaced);
+            (self.archetypes).sweep(stores.flat_map(Store::histories).chain(displaced), now);
         }
     }
 
@@ -126,7 +148,7 @@ impl World {
     pub(crate) fn highest_generation(&self) -> Generation {
         let floor = match &self.mode {
             Mode::Authoritative(allocator) => allocator.floor(),
-            Mode::Predicting(_) => Generation(0),
+            Mode::Predicting(_) | Mode::Rollback(_) => Generation(0),
         };
         let generations = self.store.entries.iter().map(|entry| entry.id.generation);
         generations.fold(floor, Ord::max)
@@ -173,7 +195,7 @@ impl World {
     #[inline]
     pub(crate) fn predicted_players(&self) -> &[PlayerId] {
         match &self.mode {
-            Mode::Authoritative(_) => &[],
+            Mode::Authoritative(_) | Mode::Rollback(_) => &[],
             Mode::Predicting(players) => players,
         }
     }

@@ -131,6 +131,11 @@ impl ChangeTracker {
         self.depth = self.depth.max(ticks.min(*self.depths.end()));
     }
 
+    /// Keeps just so many ticks of every entity, in a world that has no baselines.
+    pub fn keep(&mut self, ticks: u64) {
+        (self.depth, self.depths) = (ticks, ticks..=ticks);
+    }
+
     /// Records a change of structure, and returns the oldest tick whose row the entity must keep.
     pub fn restructure(&mut self, slot: Slot, deep: bool, now: TickNumber) -> TickNumber {
         self.restructured.insert(slot);

@@ -16,6 +16,10 @@ impl HostWorld {
         if visibility == Visibility::InSight && self.registry.interest.is_none() {
             return Err(WorldError::NoPlaces);
         }
+        self.check_hiding(
+            id,
+            matches!(visibility, Visibility::Only(it) if it != Audience::Everyone),
+        )?;
         if policy.visibility != visibility {
             policy.visibility = visibility;
             self.set(id, policy)?;
@@ -32,6 +36,7 @@ impl HostWorld {
         player: PlayerId,
         hidden: bool,
     ) -> Result<(), WorldError> {
+        self.check_hiding(id, hidden)?;
         let old = self.builtin::<HiddenFrom>(id, ComponentId::HIDDEN_FROM)?;
         if let Some(players) = self.amended(old.map(|it| it.0), player, hidden) {
             self.set(id, HiddenFrom(players))?;
@@ -54,6 +59,13 @@ impl HostWorld {
             self.recheck_visibility(id);
         }
         Ok(())
+    }
+
+    fn check_hiding(&self, id: EntityId, hides: bool) -> Result<(), WorldError> {
+        match hides && self.registry.rollback.is_some() {
+            true => Err(WorldError::CannotHide(id)),
+            false => Ok(()),
+        }
     }
 
     /// A sorted list with or without `player`, unless it is so already. Those who have left go too.

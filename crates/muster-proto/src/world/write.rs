@@ -21,7 +21,7 @@ impl World {
     /// `None`, because the guest may simply not have been told of it.
     pub(super) fn simulated_row(&self, id: EntityId) -> Result<Option<Row<'_>>, WorldError> {
         match self.mode {
-            Mode::Authoritative(_) => match self.store.live(id) {
+            Mode::Authoritative(_) | Mode::Rollback(_) => match self.store.live(id) {
                 None => Err(WorldError::NoEntity(id)),
                 row => Ok(row),
             },
@@ -221,7 +221,7 @@ impl World {
     pub(crate) fn store_row(&mut self, id: EntityId, archetype: ArchetypeId, blobs: Blobs) {
         let stamp = Stamp::new(self.now, archetype);
         let lanes = &self.builder.row[..self.archetypes[archetype].plan.lanes];
-        let Mode::Authoritative(allocator) = &mut self.mode else {
+        if self.is_predicting() {
             self.tracker.predicted.insert(ComponentId::ORIGIN);
             if let Some(entry) = self.overlay.get_mut(id) {
                 let keep = self.now - 2 * self.registry.horizon();
@@ -229,9 +229,16 @@ impl World {
             }
             self.note_prediction(id);
             return;
-        };
+        }
         let history = &mut self.store.entries[id.slot.index()].history;
         let old = RelationKeys::of(&self.archetypes, history.live());
+        if let Mode::Rollback(rewinder) = &mut self.mode {
+            rewinder.count(
+                id.slot,
+                history.live().is_some(),
+                archetype != ArchetypeId::GONE,
+            );
+        }
         let row = Row {
             stamp,
             lanes,
@@ -246,7 +253,9 @@ impl World {
         (self.relations).relink_at(self.now, self.registry.horizon(), id, old, new);
         if archetype == ArchetypeId::GONE {
             debug_assert_ne!(id, VALUES);
-            allocator.release(id.slot, self.now);
+            if let Mode::Authoritative(allocator) = &mut self.mode {
+                allocator.release(id.slot, self.now);
+            }
             self.tracker.vacated.insert(id.slot);
         } else if let Some(parent) = old.parent.filter(|_| old.parent != new.parent) {
             self.tracker.detached.push((id.slot, parent.slot));

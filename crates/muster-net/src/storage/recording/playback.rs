@@ -7,11 +7,11 @@ use std::{fmt, io};
 
 use muster_proto::__private::compile;
 use muster_proto::__private::file_error;
-use muster_proto::__private::storage::{RecordingSource, Replay};
+use muster_proto::__private::storage::{RecordingSource, Replay, next_replayed_tick};
 
 use crate::{
     Change, EntityId, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster,
-    TickNumber, View,
+    Tick, TickNumber, View,
 };
 
 const MAX_SPEED: f64 = 64.0;
@@ -93,6 +93,13 @@ impl Playback {
         }
     }
 
+    /// The next tick for the game's rules to run. A [rollback](Protocol::rollback) game's recording
+    /// holds little but input, so call this until it gives `None` after each `advance`, `step` and
+    /// seek, with the rules of the live game. For any other recording it gives no ticks.
+    pub fn next_tick(&mut self) -> Option<Tick<'_>> {
+        next_replayed_tick(&mut self.replay)
+    }
+
     /// Plays on to the next whole tick, paused or not. False if there is none.
     pub fn step(&mut self) -> bool {
         let before = self.replay.instant();
@@ -110,6 +117,10 @@ impl Playback {
     pub fn seek_tick(&mut self, tick: TickNumber) -> bool {
         let mut earliest = self.replay.instant_of(tick).unwrap_or(f64::INFINITY);
         let mut latest = self.replay.end();
+        if self.replay.needs_rules() {
+            self.replay.seek_tick(tick, earliest);
+            return earliest <= latest && self.latest().tick() <= tick;
+        }
         // A game's pauses are recorded too, but its tick numbers leave them out. So after a pause
         // the tick lies further on, and is found by bisection.
         if self.tick_at(earliest) < tick {
@@ -219,7 +230,8 @@ impl Playback {
         self.replay.next_effect()
     }
 
-    /// What has been skipped so far: damaged blocks, and components that this build cannot read.
+    /// What has been skipped so far: damaged blocks, and components that this build cannot read. It
+    /// also says if the rules make something else of a rollback game's input than they did.
     pub fn problems(&self) -> impl Iterator<Item = &FileProblem> {
         self.replay.problems()
     }

@@ -4,6 +4,7 @@
 //! pages with the old, so many versions take little more memory than one, and comparing two skips
 //! what they share. Ropes know nothing of the types that are packed in them.
 
+mod checksum;
 mod diff;
 mod page;
 mod patch;

@@ -6,10 +6,12 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 
+use super::checksum::Residue;
 use crate::base::bits::{BitReader, BitWriter, Malformed, low_mask, number_len};
 
 /// An edit copies a page, so this bounds its cost.
@@ -26,6 +28,8 @@ pub(super) struct Page {
     len: usize,
     /// Made once, for all guests and recordings. It is `None` if it is no smaller.
     deflated: OnceLock<Option<Box<[u8]>>>,
+    /// Zero until a checksum has needed it.
+    residue: AtomicU64,
 }
 
 /// A page is copied only to be edited, which outdates its compressed form.
@@ -52,6 +56,7 @@ impl Page {
             bytes,
             len,
             deflated: OnceLock::new(),
+            residue: AtomicU64::new(0),
         }
     }
 
@@ -69,6 +74,7 @@ impl Page {
     /// Replaces a `range` of its bits with the next ones of `source`.
     pub fn overwrite(&mut self, range: Range<usize>, source: &mut BitReader<'_>) {
         self.deflated.take();
+        *self.residue.get_mut() = 0;
         let mut at = range.start;
         while at < range.end {
             let count = (8 - at % 8).min(range.end - at) as u32;
@@ -76,6 +82,13 @@ impl Page {
             *byte = *byte & !mask as u8 | (source.bits(count) << (at % 8)) as u8;
             at += count as usize;
         }
+    }
+
+    pub fn residue(&self) -> Residue {
+        if self.residue.load(Relaxed) == 0 {
+            self.residue.store(Residue::of(&self.bytes).0, Relaxed);
+        }
+        Residue(self.residue.load(Relaxed))
     }
 
     fn deflated(&self) -> Option<&[u8]> {

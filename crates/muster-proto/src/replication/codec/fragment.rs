@@ -1,25 +1,14 @@
-//! Splits a *transfer*, which is a creation or a component that is too large for a packet, into
-//! reliable messages, and joins them again.
+//! What replication sends in fragments: a creation or a component that is too large for a packet.
 //!
 //! ```text
-//! fragment = last:8 bytes
 //! transfer = number(stream) number(tick) (0 signed(slot) creation | 1 part)
 //! ```
-
-use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::header::StreamId;
 use crate::base::ids::{Slot, TickNumber};
 use crate::base::rope::MAX_ROPE_BITS;
-use crate::link::MessageId;
 use crate::schema::protocol::{Component, ComponentId, Registry};
-use crate::session::links::SyncLink;
-
-/// With its first byte, a fragment is the longest message that the link sends whole.
-pub(crate) const FRAGMENT_BYTES: usize = 959;
-/// No more transfers are queued while this many bytes are, so that none is stale when it is sent.
-const WINDOW: usize = 256 << 10;
+use crate::session::links::fragment::{self, FRAGMENT_BYTES, Reassembler};
 
 /// Names what is sent in fragments.
 #[derive(Clone, Copy, Debug)]
@@ -31,119 +20,15 @@ pub(crate) struct Transfer {
     pub part: Option<ComponentId>,
 }
 
-/// The host's end. In both queues, a transfer's last fragment carries its name.
-#[derive(Debug, Default)]
-pub(crate) struct Fragmenter {
-    unsent: VecDeque<(Arc<[u8]>, Option<Transfer>)>,
-    unacked: VecDeque<(MessageId, Option<Transfer>)>,
-    acked: u64,
-}
+pub(crate) type Fragmenter = fragment::Fragmenter<Transfer>;
 
-impl Fragmenter {
-    pub fn has_room(&self) -> bool {
-        (self.unsent.len() + self.unacked.len()) * FRAGMENT_BYTES < WINDOW
-    }
-
-    pub fn push(&mut self, transfer: Transfer, bytes: &[u8]) {
-        let count = bytes.len().div_ceil(FRAGMENT_BYTES);
-        for (index, part) in bytes.chunks(FRAGMENT_BYTES).enumerate() {
-            let last = index + 1 == count;
-            let fragment = [&[u8::from(last)], part].concat().into();
-            self.unsent.push_back((fragment, last.then_some(transfer)));
-        }
-    }
-
-    /// Whether any fragment has yet to be handed to the link.
-    pub fn has_unsent(&self) -> bool {
-        !self.unsent.is_empty()
-    }
-
-    /// How many fragments have been acknowledged so far.
-    pub fn acked(&self) -> u64 {
-        self.acked
-    }
-
-    /// Hands the link as many fragments as it takes, up to `most`, and gives their bytes.
-    #[inline]
-    pub fn send(&mut self, link: &mut SyncLink, most: usize) -> usize {
-        let (before, mut bytes) = (self.unacked.len(), 0);
-        while self.unacked.len() - before < most
-            && let Some((fragment, transfer)) = self.unsent.front()
-            && let Some(id) = link.send(fragment.clone())
-        {
-            self.unacked.push_back((id, *transfer));
-            bytes += fragment.len();
-            self.unsent.pop_front();
-        }
-        bytes
-    }
-
-    /// The next transfer whose fragments have all been acknowledged.
-    #[inline]
-    pub fn next_acked(&mut self, link: &SyncLink) -> Option<Transfer> {
-        loop {
-            let (_, transfer) = self.unacked.pop_front_if(|it| link.is_delivered(it.0))?;
-            self.acked += 1;
-            if transfer.is_some() {
-                return transfer;
-            }
-        }
-    }
-}
-
-/// The guest's end.
-#[derive(Debug)]
-pub(crate) struct Reassembler {
-    /// The start of the next transfer, or `None` while one that is too long is being skipped.
-    joined: Option<Vec<u8>>,
-    max_bytes: usize,
-}
-
-impl Reassembler {
-    pub fn new(registry: &Registry) -> Self {
-        // Twice what a blob or a lane can take, which leaves room for all that frames them.
-        let most = |it: &Component| {
-            let blob = usize::from(it.layout.has_blob) * 2 * (MAX_ROPE_BITS / 8);
-            blob + 16 * (it.smooth.lanes.max(it.exact.lanes) + 1)
-        };
-        let sizes = registry.components.iter().map(most);
-        Self {
-            joined: Some(Vec::new()),
-            max_bytes: sizes.fold(FRAGMENT_BYTES, usize::saturating_add),
-        }
-    }
-
-    /// The next transfer whose fragments have all arrived. One that is larger than any entity of
-    /// the protocol can be is skipped.
-    #[inline]
-    pub fn next(&mut self, link: &mut SyncLink) -> Option<Vec<u8>> {
-        loop {
-            if let Some(transfer) = self.add(&link.next_message()?) {
-                return Some(transfer);
-            }
-        }
-    }
-
-    fn add(&mut self, fragment: &[u8]) -> Option<Vec<u8>> {
-        let (&last, bytes) = fragment.split_first().unwrap_or((&1, &[]));
-        (self.joined).take_if(|joined| joined.len() + bytes.len() > self.max_bytes);
-        (self.joined.iter_mut()).for_each(|joined| joined.extend_from_slice(bytes));
-        (last != 0).then(|| self.joined.replace(Vec::new()))?
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_transfer_past_the_limit_is_skipped_whole_and_the_next_arrives() {
-        let mut guest = Reassembler {
-            joined: Some(Vec::new()),
-            max_bytes: 3,
-        };
-        let fragments: [&[u8]; 5] = [&[0, 1, 2], &[0, 3, 4], &[1, 5], &[0, 6, 7], &[1, 8]];
-        let joined = Vec::from_iter(fragments.into_iter().filter_map(|it| guest.add(it)));
-        assert_eq!(joined, [[6, 7, 8]]);
-    }
+/// A guest's end, which skips a transfer that is larger than any entity of the protocol can be.
+pub(crate) fn reassembler(registry: &Registry) -> Reassembler {
+    // Twice what a blob or a lane can take, which leaves room for all that frames them.
+    let most = |it: &Component| {
+        let blob = usize::from(it.layout.has_blob) * 2 * (MAX_ROPE_BITS / 8);
+        blob + 16 * (it.smooth.lanes.max(it.exact.lanes) + 1)
+    };
+    let sizes = registry.components.iter().map(most);
+    Reassembler::new(sizes.fold(FRAGMENT_BYTES, usize::saturating_add))
 }

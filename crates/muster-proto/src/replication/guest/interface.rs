@@ -10,11 +10,11 @@ use crate::base::ids::TickNumber;
 use crate::base::time::Time;
 use crate::link::Arrival;
 use crate::replication::codec::trailer::read_lone_tick;
-use crate::replication::effects::EffectNotices;
 use crate::replication::pending_despawns::entities_in;
 use crate::session::event::Event;
 use crate::session::links::{PayloadReader, SyncLink};
 use crate::session::sync::{GuestChange, GuestSync};
+use crate::world::effect_notices::EffectNotices;
 
 impl PayloadReader for ReplicationGuest {
     #[inline]

@@ -11,7 +11,6 @@ mod streams;
 use std::sync::Arc;
 
 use super::config::ReplicationConfig;
-use super::effects::{EffectNotice, EffectNotices};
 use super::pending_despawns::PendingDespawns;
 use super::prediction::{ClientPrediction, Instant};
 use super::stats::PredictionStats;
@@ -24,6 +23,7 @@ use crate::schema::protocol::Registry;
 use crate::session::links::SyncLink;
 use crate::world::World;
 use crate::world::changes::{Change, ChangeLog};
+use crate::world::effect_notices::{EffectNotice, EffectNotices};
 use crate::world::view::View;
 use crate::world::view::watcher::Stirred;
 use clock::{Arrivals, GuestClock};

@@ -7,9 +7,10 @@ use super::replica::Replica;
 use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::TickNumber;
 use crate::replication::codec::digest::Digest;
-use crate::replication::codec::fragment::Reassembler;
+use crate::replication::codec::fragment::reassembler;
 use crate::replication::codec::header::{StateHeader, StreamId};
 use crate::session::links::SyncLink;
+use crate::session::links::fragment::Reassembler;
 use crate::world::history::MAX_TICK;
 
 #[derive(Debug)]
@@ -29,7 +30,7 @@ pub(super) struct GuestStreams {
 impl GuestStreams {
     pub fn new(view: Replica) -> Self {
         Self {
-            reassembler: Reassembler::new(&view.world().registry),
+            reassembler: reassembler(&view.world().registry),
             view,
             heir: None,
             heir_stream: StreamId::VIEW,
@@ -58,7 +59,7 @@ impl GuestStreams {
         self.view.restart(is_same_history);
         (self.heir_stream, self.digest) = (StreamId::VIEW, None);
         self.heir_tick = self.heir_tick.filter(|_| is_same_history);
-        self.reassembler = Reassembler::new(&self.view.world().registry);
+        self.reassembler = reassembler(&self.view.world().registry);
     }
 
     /// Has the heir's replica forget archetypes that no row uses.

@@ -68,13 +68,6 @@ pub(super) fn from_replica(
     HostWorld(world)
 }
 
-/// The owners of entities for whom `is_known` does not hold, each once.
-pub(super) fn unknown_owners(world: &World, is_known: impl Fn(PlayerId) -> bool) -> Vec<PlayerId> {
-    let mut unknown = Vec::from_iter(world.relations.owners().filter(|&it| !is_known(it)));
-    unknown.dedup();
-    unknown
-}
-
 /// Completes what the last host did when players left. The replica may have received only part of
 /// it: a parent that stays may have lost its owner, while its children are still the leaver's.
 pub(super) fn finish_departures(world: &mut HostWorld, is_known: impl Fn(PlayerId) -> bool) {
@@ -82,7 +75,7 @@ pub(super) fn finish_departures(world: &mut HostWorld, is_known: impl Fn(PlayerI
         let mut ancestors = std::iter::successors(world.parent(id), |&id| world.parent(id));
         ancestors.any(|id| world.owner(id).is_none() && world.stays(id))
     };
-    let leavers = unknown_owners(world, is_known);
+    let leavers = world.unknown_owners(is_known);
     let owned = leavers.iter().flat_map(|&it| world.relations.owned_by(it));
     for id in owned.filter(|&id| has_stayed(id)).collect::<Vec<_>>() {
         world.clear_owner(id);

@@ -3,7 +3,7 @@
 use super::ReplicationHost;
 use super::guest::RemoteGuest;
 use super::heir::HeirStream;
-use super::inherit::{finish_departures, unknown_owners};
+use super::inherit::finish_departures;
 use super::state::ReplicationState;
 use crate::base::ids::{EntityId, GuestId, PlayerId, TickNumber};
 use crate::base::time::Time;
@@ -51,9 +51,7 @@ impl HostSync for ReplicationHost {
             }
             HostChange::PlayersComplete => {
                 // Any other owner has left. The tick shows the local players the result.
-                for player in unknown_owners(world, |owner| world.players.contains_key(&owner)) {
-                    world.release_entities_of(player);
-                }
+                world.release_entities_of_strangers();
                 self.commit_tick(true, &mut []);
             }
             HostChange::LinkOpened {

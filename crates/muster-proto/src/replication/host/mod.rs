@@ -20,12 +20,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::config::ReplicationConfig;
-use super::effects::{EffectNotice, EffectNotices, Verdict};
 use super::guest::ReplicationGuest;
 use super::interest::{SpatialIndex, ViewerId};
 use super::stats::ComponentBytes;
 use super::threads::Threads;
-use crate::base::ids::{Generation, PlayerId, TickNumber};
+use crate::base::ids::{Generation, PlayerId};
 use crate::base::time::Time;
 use crate::input::{InputRelay, Screen};
 use crate::schema::Replicate;
@@ -33,8 +32,8 @@ use crate::schema::protocol::{Registry, builtin};
 use crate::session::links::SyncLink;
 use crate::session::sync::{GuestChange, GuestSync};
 use crate::world::changes::Change;
+use crate::world::effect_notices::{EffectNotice, EffectNotices, Verdict};
 use crate::world::fractional_tick::FractionalTick;
-use crate::world::history::MAX_TICK;
 use crate::world::view::watcher::Stirred;
 use crate::world::view::{Blending, View};
 use crate::world::{HostWorld, World, WorldError};
@@ -78,14 +77,13 @@ fn keep_history(world: &mut World, max_rewind: Duration) {
 impl ReplicationHost {
     /// A host with an empty world, whose first tick is due at once.
     pub fn new(registry: Arc<Registry>, config: ReplicationConfig, now: Time) -> Self {
-        let first_tick = TickNumber(config.first_tick.0.clamp(1, MAX_TICK / 8));
-        let world = inherit::empty(registry, config.max_entities, first_tick - 1);
+        let world = inherit::empty(registry, config.max_entities, config.first_tick() - 1);
         Self::with_world(world, config, now)
     }
 
     /// Takes over from a lost host, if `heir` holds its whole world. Announce every player next,
     /// and then [`PlayersComplete`](crate::session::sync::HostChange::PlayersComplete).
-    pub(super) fn inherit(
+    pub(crate) fn inherit(
         heir: &mut ReplicationGuest,
         registry: &Arc<Registry>,
         now: Time,
@@ -127,7 +125,7 @@ impl ReplicationHost {
     }
 
     /// Gives up this world, for a guest's empty one.
-    pub(super) fn step_down(&mut self, now: Time) -> ReplicationGuest {
+    pub(crate) fn step_down(&mut self, now: Time) -> ReplicationGuest {
         let despawns = self.local_view.take_despawns(&self.world);
         ReplicationGuest::new(self.world.registry.clone(), self.config, &[], now).after(
             despawns,

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use crate::base::time::Time;
 use crate::link::LinkStats;
-use crate::replication::codec::fragment::FRAGMENT_BYTES;
 use crate::session::links::FlushTotals;
+use crate::session::links::fragment::FRAGMENT_BYTES;
 
 /// Unused bytes accrue for this long.
 const BURST: Duration = Duration::from_millis(100);

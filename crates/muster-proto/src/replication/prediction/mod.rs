@@ -12,7 +12,6 @@ mod rollback;
 use std::mem;
 use std::time::Duration;
 
-use super::effects::EffectNotices;
 use super::stats::PredictionStats;
 use crate::base::bits::{BitReader, Malformed};
 use crate::base::ids::{EntityId, PlayerId, TickNumber};
@@ -20,6 +19,7 @@ use crate::base::time::Time;
 use crate::input::RemoteInput;
 use crate::schema::protocol::Registry;
 use crate::session::clock::AWAY_AFTER;
+use crate::world::effect_notices::EffectNotices;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::view::View;
 use crate::world::{Pass, World};

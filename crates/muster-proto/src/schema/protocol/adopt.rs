@@ -55,6 +55,7 @@ impl Registry {
         tie_input(&mut types, own)?;
         tie_messages(&mut types, own)?;
         (types.interest, types.replay_distance) = (own.interest.clone(), own.replay_distance);
+        types.rollback = own.rollback;
         if types.wire_hash() == self.types.wire_hash() {
             return Ok(self.clone());
         }
@@ -117,7 +118,8 @@ fn tie_input(types: &mut Protocol, own: &Protocol) -> Result<(), Difference> {
             let layout = layout.filter(|it| it.accepts(neutral));
             let layout = layout.ok_or("its input has a default that is out of range")?;
             let decays = own.input_decays.iter().filter(|(name, _)| {
-                types.shares_input && layout.fields.iter().any(|it| it.is_within(name))
+                (types.shares_input || own.uses_rollback())
+                    && layout.fields.iter().any(|it| it.is_within(name))
             });
             types.input_decays = decays.cloned().collect();
             Ok(())

@@ -76,7 +76,7 @@ fn check_input((described, neutral): &(Described, Vec<i32>)) -> Result<InputType
 
 /// Applies the protocol's settings for relaying input.
 fn share_input(input: Option<&mut InputType>, protocol: &Protocol) -> Result {
-    let Some(input) = input.filter(|_| protocol.shares_input) else {
+    let Some(input) = input.filter(|_| protocol.shares_input || protocol.uses_rollback()) else {
         return match (protocol.shares_input, protocol.input_decays.is_empty()) {
             (true, _) => unsuitable("share_input".into(), "needs a `Protocol::input`"),
             (false, false) => unsuitable("decay_input".into(), "needs `Protocol::share_input`"),
@@ -142,8 +142,10 @@ impl Registry {
         if !(tick_rate.div_ceil(16)..=tick_rate).contains(&send_rate) {
             return Err(ProtocolError::SendRate(send_rate));
         }
+        protocol.check_rollback()?;
         let mut this = Self {
             tick_rate,
+            rollback: protocol.rollback,
             send_interval: ((tick_rate + send_rate / 2) / send_rate).into(),
             has_effects: protocol.has_effects,
             replay_distance: protocol.replay_distance,

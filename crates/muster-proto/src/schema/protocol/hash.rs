@@ -30,10 +30,12 @@ fn hash_items(items: &[Item]) -> u64 {
 impl Protocol {
     /// What no version of a game can change.
     fn fixed_items(&self) -> Vec<Item> {
-        vec![
+        let mut items = vec![
             ("the game's name".into(), self.name.clone()),
             ("the tick rate".into(), self.tick_rate.to_string()),
-        ]
+        ];
+        items.extend((self.rollback).map(|it| ("`rollback`".into(), format!("{:?}", it.limits))));
+        items
     }
 
     /// What builds of one version must have in common.

@@ -3,7 +3,7 @@
 //!
 //! ```text
 //! manifest  = deflate(number(version) number(oldest) number(hash) number(version of the types) types)
-//! types     = name number(tick rate) number(send rate) effects:1 shares_input:1
+//! types     = name number(tick rate) number(send rate) effects:1 shares_input:1 bytes(rollback)
 //!             list(component) list(input) list(message)
 //! component = type bytes(sharing)
 //! input     = type list(signed(neutral lane))
@@ -17,7 +17,7 @@ use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 
 use super::hash::{ManifestHash, hash_of};
-use super::{DeclaredMessage, Described, Protocol, Registry};
+use super::{DeclaredMessage, Described, Protocol, Registry, Rollback};
 use crate::base::bits::{BitReader, BitWriter, Malformed};
 use crate::base::version::Version;
 use crate::link::Delivery;
@@ -146,6 +146,7 @@ fn write_types(protocol: &Protocol, defaults: Defaults, out: &mut BitWriter) {
     out.number(protocol.send_rate.unwrap_or(protocol.tick_rate).into());
     out.bit(protocol.has_effects);
     out.bit(protocol.shares_input);
+    write_packed(&protocol.rollback.map(|it| it.limits), out);
     out.number(protocol.components.len() as u64);
     for (it, sharing) in &protocol.components {
         write_type(&it.ty, defaults, out);
@@ -180,6 +181,10 @@ fn read_types(bits: &mut BitReader<'_>) -> Result<Protocol, Malformed> {
         .tick_rate(read_u32(bits))
         .send_rate(read_u32(bits));
     (it.has_effects, it.shares_input) = (bits.bit(), bits.bit());
+    it.rollback = read_packed::<Option<_>>(bits)?.map(|limits| Rollback {
+        limits,
+        ..Rollback::new()
+    });
     it.components = bits.list(|bits| {
         let (described, (audience, max_rate, prediction)) = (read_type(bits)?, read_packed(bits)?);
         Ok((

@@ -12,11 +12,12 @@ mod manifest;
 pub(crate) mod plan;
 mod registry;
 pub(crate) mod request;
+mod rollback;
 mod sharing;
 #[cfg(test)]
 mod tests;
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::ops::RangeFrom;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,6 +31,8 @@ pub(crate) use interest::Radii;
 pub(crate) use manifest::Manifest;
 pub(crate) use registry::{Body, Component, Direction, InputType};
 pub use registry::{ComponentId, EncodedMessage, MessageKind, Registry, TypedId};
+pub use rollback::Rollback;
+pub(crate) use rollback::{MAX_INPUT_DELAY, MAX_ROLLBACK_PLAYERS, RollbackLimits};
 pub(crate) use sharing::AudienceMask;
 pub use sharing::{Audience, Prediction, Sharing};
 
@@ -130,6 +133,9 @@ pub struct Protocol {
     input_decays: Vec<(String, Duration)>,
     has_effects: bool,
     replay_distance: Option<f32>,
+    rollback: Option<Rollback>,
+    /// The code that runs a rollback game, which belongs to a higher layer.
+    rollback_sides: Option<fn() -> &'static dyn Any>,
 }
 
 impl Protocol {
@@ -149,6 +155,8 @@ impl Protocol {
             input_decays: Vec::new(),
             has_effects: false,
             replay_distance: None,
+            rollback: None,
+            rollback_sides: None,
         }
     }
 
@@ -293,6 +301,11 @@ impl Protocol {
     /// The game's name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether it is a [rollback](Self::rollback) game.
+    pub fn uses_rollback(&self) -> bool {
+        self.rollback.is_some()
     }
 
     /// The number that listings show as their `protocol_hash`. Builds can play together only if

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::Protocol;
 use super::hash::ManifestHash;
 use super::interest::Interest;
 use super::plan::{FieldId, Plan};
 use super::sharing::{AudienceMask, Sharing};
+use super::{Protocol, Rollback};
 use crate::base::bits::BitWriter;
 use crate::base::ids::EntityId;
 use crate::base::version::Version;
@@ -180,6 +180,7 @@ pub struct Registry {
     pub(crate) interest: Option<(ComponentId, Interest)>,
     pub(crate) has_effects: bool,
     pub(crate) replay_distance: Option<f32>,
+    pub(crate) rollback: Option<Rollback>,
     /// The longest interval of any sampled component.
     pub(crate) longest_sample_interval: u64,
     /// Whether far entities are left out of every second send.
@@ -205,6 +206,7 @@ impl Registry {
             interest: None,
             has_effects: false,
             replay_distance: None,
+            rollback: None,
             longest_sample_interval: 0,
             halves_far: false,
             clamps: Clamps::default(),

@@ -1,6 +1,7 @@
 //! The session's links, and the part of each that it lends to synchronisation.
 
 mod datagram_queue;
+pub(crate) mod fragment;
 mod sync_link;
 mod table;
 

@@ -76,6 +76,18 @@ impl Roster {
         }
     }
 
+    /// A roster that no session keeps up to date.
+    pub(crate) fn of(snapshot: RosterSnapshot) -> Self {
+        let mut roster = Self::default();
+        roster.replace(
+            snapshot,
+            true,
+            RunningTime::default(),
+            &mut Events::default(),
+        );
+        roster
+    }
+
     /// Forgets everything, for a member that starts afresh.
     pub(crate) fn clear(&mut self) {
         *self = Self {

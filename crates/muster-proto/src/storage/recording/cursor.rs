@@ -47,8 +47,10 @@ pub struct Cursor {
     pub(super) current: Option<RecordedTick>,
     pub(super) table: EntityTable,
     /// Each player's input: whether it came in time, and its lanes.
-    inputs: BTreeMap<PlayerId, (bool, Vec<i32>)>,
+    pub(super) inputs: BTreeMap<PlayerId, (bool, Vec<i32>)>,
     pub(super) roster: RecordedRoster,
+    /// In a rollback game's recording, its limit on entities. The table is then whole only at a keyframe.
+    pub(super) rollback: Option<usize>,
 }
 
 impl Cursor {
@@ -63,6 +65,7 @@ impl Cursor {
             table: EntityTable::default(),
             inputs: BTreeMap::new(),
             roster: RecordedRoster::default(),
+            rollback: None,
         })
     }
 
@@ -82,8 +85,12 @@ impl Cursor {
                 None if self.load(observer) => {}
                 None => return false,
                 Some(BlockItem::RecordedEvent(at, event)) => {
-                    if let RecordedEvent::Roster(change) = &event {
-                        self.roster.apply(change);
+                    match &event {
+                        RecordedEvent::Roster(change) => self.roster.apply(change),
+                        &RecordedEvent::Rollback { max_entities } => {
+                            self.rollback = Some(max_entities as usize)
+                        }
+                        _ => {}
                     }
                     observer.event(at.into(), event);
                 }
@@ -146,7 +153,8 @@ impl Cursor {
         bits.check()
     }
 
-    /// Moves to the first tick at or after `position` that can be read, or else to the last.
+    /// Moves to the first tick at or after `position` that can be read, or else to the last. In a
+    /// rollback game it stops at the keyframe before.
     pub(super) fn seek(&mut self, position: Position) {
         let BlockIndex { keys, blocks, .. } = &self.index;
         let earlier = keys.partition_point(|&key| blocks[key].header.first.position <= position);
@@ -154,7 +162,7 @@ impl Cursor {
         for key in (0..earlier.max(1).min(keys.len())).rev() {
             (self.next_block, self.intact) = (self.index.keys[key], false);
             self.items = vec::IntoIter::default();
-            while self.is_before(position) && self.step(&mut ()) {}
+            while self.is_before(position) && self.step(&mut ()) && self.rollback.is_none() {}
             if self.current.is_some() {
                 break;
             }
@@ -167,7 +175,7 @@ impl Cursor {
     }
 
     /// Moves to `tick`, or with `None` to the last, and gives the tick that it reached: another if
-    /// that one was not recorded or is damaged.
+    /// that one was not recorded or is damaged, or in a rollback game is not a keyframe.
     pub fn go_to(&mut self, tick: Option<TickNumber>) -> Option<TickNumber> {
         let last = self.index.last()?;
         let otherwise = match tick.is_some_and(|tick| tick < last.tick) {
@@ -179,7 +187,7 @@ impl Cursor {
                 .unwrap_or(otherwise),
         );
         // After a pause, the game's tick lies further on than the one with its number.
-        while self.game_tick() < tick && self.step(&mut ()) {}
+        while self.rollback.is_none() && self.game_tick() < tick && self.step(&mut ()) {}
         self.game_tick()
     }
 

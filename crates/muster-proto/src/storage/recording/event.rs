@@ -34,6 +34,13 @@ pub(super) enum RecordedEvent {
     Paused(Timestamp),
     /// Whether a recording guest now waits for its host.
     HostAway(bool),
+    /// This is the keyframe of a rollback game. Until the next, a tick's rows are only the host's
+    /// edits before it, and the rules must be run on its input.
+    Rollback {
+        max_entities: u32,
+    },
+    /// What they must then give in the next tick.
+    Checksum(u64),
 }
 
 #[derive(Replicate, Clone, Debug)]

@@ -12,6 +12,7 @@ mod cursor;
 mod event;
 mod recorder;
 mod replay;
+mod rerun;
 mod roster;
 mod summariser;
 mod summary;

@@ -13,6 +13,7 @@ use crate::base::bits::BitWriter;
 use crate::base::file_error::{FileError, FileProblem};
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::time::Time;
+use crate::rollback::JournalEntry;
 use crate::schema::protocol::{MessageKind, Registry};
 use crate::session::messages::To;
 use crate::session::roster::Roster;
@@ -238,36 +239,98 @@ impl Recorder {
         if self.last.is_some_and(|last| last.tick == tick) {
             return;
         }
+        let (recorded, step) = self.place(tick);
+        let is_keyframe =
+            step.is_none() || (self.header.ticks == 0 && self.wants_keyframe(recorded.position));
+        if is_keyframe {
+            self.begin_keyframe(roster);
+        }
+        let (table, out) = (&mut self.table, &mut self.tick_bits);
+        let is_host = !world.is_predicting();
+        out.clear();
+        if is_host && !is_keyframe && step == Some(1) {
+            table.write(
+                &self.catalog,
+                (world, tick),
+                world.tracker.touched.iter(),
+                out,
+            );
+        } else {
+            table.write(&self.catalog, (world, tick), table.slots_with(world), out);
+        }
+        if let Some(input) = world.registry.input.as_ref().filter(|_| is_host) {
+            let players = roster.players().map(|player| player.id());
+            for (id, player) in players.filter_map(|id| Some((id, world.players.get(&id)?))) {
+                self.write_input(id, player.input_in_time, world.input_lanes(input, id));
+            }
+        }
+        self.end_tick(recorded, is_keyframe);
+    }
+
+    /// Records a tick of a rollback game.
+    pub fn confirmed_tick(&mut self, entry: JournalEntry) {
+        let (registry, roster) = (self.registry.clone(), &entry.lineup.roster);
+        let (recorded, _) = self.place(entry.tick);
+        if entry.is_keyframe {
+            self.begin_keyframe(roster);
+            self.write_event(RecordedEvent::Rollback {
+                max_entities: entry.max_entities as u32,
+            });
+        } else if entry.has_new_lineup {
+            self.write_roster(roster, false);
+        }
+        if entry.tick.0.is_multiple_of(registry.tick_rate().into()) {
+            self.write_event(RecordedEvent::Checksum(entry.checksum.0));
+        }
+        self.tick_bits.clear();
+        self.table
+            .write_copies(&self.catalog, &entry.rows, &mut self.tick_bits);
+        for (player, input) in roster.players().zip(registry.input.iter().cycle()) {
+            let given = entry.inputs.iter().find(|it| it.0 == player.id());
+            let (in_time, lanes) = given.map_or((false, &input.neutral[..]), |(_, it)| {
+                (it.is_given, &it.lanes)
+            });
+            self.write_input(player.id(), in_time, lanes);
+        }
+        self.end_tick(recorded, entry.is_keyframe);
+    }
+
+    /// Where `tick` goes, and how many ticks after the last, unless it does not follow that.
+    fn place(&self, tick: TickNumber) -> (RecordedTick, Option<u64>) {
         let longest_gap = KEYFRAME_SECONDS[1] * u64::from(self.catalog.tick_rate);
         let step = self.last.map(|last| tick.since(last.tick));
         let step = step.filter(|step| (1..=longest_gap).contains(step));
         let position = self.last.map(|last| last.position.0 + step.unwrap_or(1));
         let position = Position(position.unwrap_or(0));
-        let is_keyframe =
-            step.is_none() || (self.header.ticks == 0 && self.wants_keyframe(position));
-        if is_keyframe {
-            if !self.body.is_empty() {
-                self.write_block();
-            }
-            self.header.kind = BlockKind::Key;
-            self.table.clear();
-            self.inputs.clear();
-            self.write_roster(roster, true);
+        (RecordedTick { position, tick }, step)
+    }
+
+    fn begin_keyframe(&mut self, roster: &Roster) {
+        if !self.body.is_empty() {
+            self.write_block();
         }
-        self.write_tick((world, tick), roster, !is_keyframe && step == Some(1));
+        self.header.kind = BlockKind::Key;
+        self.table.clear();
+        self.inputs.clear();
+        self.write_roster(roster, true);
+    }
+
+    /// Adds a tick whose rows and input have been written.
+    fn end_tick(&mut self, recorded: RecordedTick, is_keyframe: bool) {
+        self.tick_bits.bit(false);
         self.keyframe.bits_since += self.tick_bits.len();
         if is_keyframe {
             self.keyframe = Keyframe {
-                position,
+                position: recorded.position,
                 bits: self.tick_bits.len(),
                 bits_since: 0,
             };
         }
-        let recorded = *self.last.insert(RecordedTick { position, tick });
+        self.last = Some(recorded);
         if self.header.ticks == 0 {
             self.header.first = recorded;
         }
-        let offset = tick.since(self.header.first.tick);
+        let offset = recorded.tick.since(self.header.first.tick);
         self.header.ticks = offset as u32 + 1;
         BlockItem::write_tick(offset, self.tick_bits.as_bytes(), &mut self.body);
         for (kind, body) in mem::take(&mut self.early_messages) {
@@ -284,33 +347,16 @@ impl Recorder {
     /// ```text
     /// inputs = (1 number(player) in_time:1 signed(lane)*)* 0
     /// ```
-    fn write_tick(&mut self, (world, tick): (&World, TickNumber), roster: &Roster, follows: bool) {
-        let (table, out) = (&mut self.table, &mut self.tick_bits);
-        let is_host = !world.is_predicting();
-        out.clear();
-        if is_host && follows {
-            let touched = world.tracker.touched.iter();
-            table.write(&self.catalog, (world, tick), touched, out);
-        } else {
-            table.write(&self.catalog, (world, tick), table.slots_with(world), out);
+    fn write_input(&mut self, player: PlayerId, in_time: bool, lanes: &[i32]) {
+        let (known, out) = (self.inputs.entry(player).or_default(), &mut self.tick_bits);
+        if (known.0, &*known.1) != (in_time, lanes) {
+            known.0 = in_time;
+            lanes.clone_into(&mut known.1);
+            out.bit(true);
+            out.number(player.number().into());
+            out.bit(in_time);
+            lanes.iter().for_each(|&lane| out.signed(lane.into()));
         }
-        if let Some(input) = world.registry.input.as_ref().filter(|_| is_host) {
-            let players = roster.players().map(|player| player.id());
-            for (id, player) in players.filter_map(|id| Some((id, world.players.get(&id)?))) {
-                let lanes = Some(&player.input).filter(|lanes| !lanes.is_empty());
-                let lanes = lanes.unwrap_or(&input.neutral);
-                let (in_time, known) = self.inputs.entry(id).or_default();
-                if (*in_time, &*known) != (player.input_in_time, lanes) {
-                    *in_time = player.input_in_time;
-                    known.clone_from(lanes);
-                    out.bit(true);
-                    out.number(id.number().into());
-                    out.bit(player.input_in_time);
-                    lanes.iter().for_each(|&lane| out.signed(lane.into()));
-                }
-            }
-        }
-        out.bit(false);
     }
 
     /// Marks the recording as complete. Close the open block first.

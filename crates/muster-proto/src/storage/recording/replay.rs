@@ -10,8 +10,10 @@ use super::block_index::RecordingSource;
 use super::changes::ChangeDetector;
 use super::cursor::{Cursor, Observer};
 use super::event::{RecordedEvent, RecordedMessage};
+use super::rerun::Rerun;
 use crate::base::file_error::FileProblem;
 use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
+use crate::rollback::{Checksum, seat_players};
 use crate::schema::protocol::Registry;
 use crate::schema::protocol::effect::OnEntity;
 use crate::schema::{Replicate, Value};
@@ -21,8 +23,10 @@ use crate::session::messages::Received;
 use crate::session::roster::Roster;
 use crate::storage::entity_table::SlotEdit;
 use crate::storage::loader::Loader;
+use crate::world::HostWorld;
 use crate::world::changes::Change;
 use crate::world::fractional_tick::FractionalTick;
+use crate::world::rewind::Spawner;
 use crate::world::slot_set::SlotSet;
 use crate::world::view::{Blending, View};
 
@@ -38,6 +42,7 @@ struct Pending {
     restarted: bool,
     slots: SlotSet,
     roster: bool,
+    checksum: Option<Checksum>,
     messages: BTreeMap<u16, VecDeque<RecordedMessage>>,
 }
 
@@ -58,7 +63,11 @@ impl Observer for Pending {
                 unread.drain(..unread.len().saturating_sub(MAX_UNREAD - 1));
                 unread.push_back(message);
             }
-            RecordedEvent::Traffic(_) | RecordedEvent::Paused(_) | RecordedEvent::HostAway(_) => {}
+            RecordedEvent::Checksum(checksum) => self.checksum = Some(Checksum(checksum)),
+            RecordedEvent::Rollback { .. }
+            | RecordedEvent::Traffic(_)
+            | RecordedEvent::Paused(_)
+            | RecordedEvent::HostAway(_) => {}
         }
     }
 }
@@ -75,6 +84,7 @@ pub struct Replay {
     roster: Roster,
     events: Events,
     detector: ChangeDetector,
+    rerun: Rerun,
 }
 
 impl Replay {
@@ -94,22 +104,81 @@ impl Replay {
             roster: Roster::default(),
             events: Events::default(),
             detector: ChangeDetector::default(),
+            rerun: Rerun::default(),
         };
         this.seek(0.0);
+        if this.needs_rules() && this.loader.world.registry.rollback.is_none() {
+            return Err(FileProblem::Incompatible {
+                name: "input".into(),
+                reason: "it is a rollback game's, and this protocol is not one".into(),
+            });
+        }
         Ok(this)
     }
 
     /// Jumps to an instant, with no events or messages for what lies between.
     pub fn seek(&mut self, instant: f64) {
         let position = instant.clamp(0.0, self.end) as u64;
-        self.cursor
-            .seek(Position(position.saturating_sub(LONGEST_GAP)));
+        self.rerun.end(&mut self.loader, &mut self.detector.loaded);
+        let lead = if self.needs_rules() { 0 } else { LONGEST_GAP };
+        self.cursor.seek(Position(position.saturating_sub(lead)));
         self.loader.clear();
-        self.detector.mark_all();
+        (self.instant, self.rerun.is_seeking, self.rerun.wanted_tick) = (0.0, true, None);
         (self.pending.restarted, self.pending.roster) = (true, true);
         self.load_tick();
         self.play_to(instant);
         (self.pending, self.events) = Default::default();
+    }
+
+    /// Whether it is a rollback game's, which gets to an instant only by [`next_tick`](Self::next_tick).
+    pub fn needs_rules(&self) -> bool {
+        self.cursor.rollback.is_some()
+    }
+
+    /// In such a recording, jumps to the game's `tick`. That is not before `instant`.
+    pub fn seek_tick(&mut self, tick: TickNumber, instant: f64) {
+        self.seek(instant);
+        self.rerun.wanted_tick = Some(tick);
+    }
+
+    /// The world and the roster of the next tick that the rules must run to get to the instant.
+    pub(crate) fn next_tick(&mut self) -> Option<(&mut HostWorld, &Roster)> {
+        while self.needs_rules() {
+            self.rerun.end(&mut self.loader, &mut self.detector.loaded);
+            self.rerun
+                .wanted_tick
+                .take_if(|it| *it <= self.loader.world.tick());
+            if self.rerun.wanted_tick.is_some() {
+                self.instant = self.instant.max(self.newest() + 1.0).min(self.end);
+            }
+            if !self.step() {
+                break;
+            }
+            let (is_keyframe, checksum) = (self.pending.restarted, self.pending.checksum.take());
+            self.load_tick();
+            if !is_keyframe
+                && self
+                    .rerun
+                    .open(&mut self.loader.world, &self.cursor, checksum)
+            {
+                return Some((&mut self.loader.world, &self.roster));
+            }
+        }
+        if self.needs_rules() && mem::take(&mut self.rerun.is_seeking) {
+            (self.pending, self.events) = Default::default();
+        }
+        self.instant = self.instant.min(self.end);
+        None
+    }
+
+    /// Moves the cursor on by a tick, if it is before the instant.
+    fn step(&mut self) -> bool {
+        let is_before = self.cursor.is_before(Position(self.instant.ceil() as u64));
+        let has_moved = is_before && self.cursor.step(&mut self.pending);
+        if is_before && !has_moved {
+            self.end = self.newest();
+        }
+        has_moved
     }
 
     /// Plays on to an instant that is not earlier.
@@ -117,16 +186,20 @@ impl Replay {
         let instant = instant.clamp(0.0, self.end);
         // Sums of frame times miss a tick by a rounding error.
         let is_whole = (instant - instant.round()).abs() < 1e-4;
-        self.instant = if is_whole { instant.round() } else { instant };
-        while self.cursor.is_before(Position(self.instant.ceil() as u64)) {
-            if !self.cursor.step(&mut self.pending) {
-                self.end = self.newest();
-                break;
-            }
+        let instant = if is_whole { instant.round() } else { instant };
+        if self.needs_rules() {
+            return self.instant = self.instant.max(instant).max(self.previous_instant());
+        }
+        self.instant = instant;
+        while self.step() {
             self.load_tick();
         }
-        let earliest = self.newest() - self.loader.world.now.since(self.previous) as f64;
-        self.instant = self.instant.max(earliest).min(self.newest());
+        self.instant = self.instant.max(self.previous_instant()).min(self.newest());
+    }
+
+    /// The earliest instant that the world can show.
+    fn previous_instant(&self) -> f64 {
+        self.newest() - self.loader.world.now.since(self.previous) as f64
     }
 
     /// The instant of the newest tick that has been loaded.
@@ -143,7 +216,15 @@ impl Replay {
         self.previous = self.loader.world.now;
         let mut whole = mem::take(&mut self.pending.restarted);
         if self.previous.0 == 0 || !(1..=LONGEST_GAP).contains(&current.tick.since(self.previous)) {
-            self.loader.clear();
+            match self.cursor.rollback {
+                Some(limit) => {
+                    let registry = self.loader.world.registry.clone();
+                    self.loader.world =
+                        HostWorld::rewindable(registry, Spawner::Rules, limit, current.tick);
+                }
+                None => self.loader.clear(),
+            }
+            self.pending.roster = true;
             self.detector.mark_all();
             (self.previous, whole) = (current.tick, true);
         }
@@ -155,10 +236,15 @@ impl Replay {
                 .put(catalog, slot, table.get(slot), self.previous);
             self.detector.loaded.insert(slot);
         }
+        self.rerun.is_reset |= whole || !self.pending.slots.is_empty();
+        if whole {
+            self.rerun.end_loading(&mut self.loader.world);
+        }
         self.pending.slots.clear();
         if mem::take(&mut self.pending.roster) {
             let (epoch, snapshot) = (self.roster.epoch(), self.cursor.roster.snapshot());
             (self.roster).replace(snapshot, false, RunningTime::default(), &mut self.events);
+            seat_players(&mut self.loader.world, &self.roster);
             let host = self.roster.host().and_then(|id| self.roster.get(id));
             if let Some(host) = host.filter(|_| self.roster.epoch() != epoch) {
                 let (player, name) = (host.id(), host.name().into());
@@ -194,10 +280,13 @@ impl Replay {
 
     /// The world at the instant, blended between two ticks.
     pub fn view(&self) -> View<'_> {
-        let ticks = self.loader.world.now.0 as f64 - (self.newest() - self.instant);
+        let ticks = self.loader.world.now.0 as f64 - (self.newest() - self.instant).max(0.0);
         View {
             time: FractionalTick::from_ticks(ticks),
-            blend: Some(Blending::Sent(TickNumber(u64::MAX))),
+            blend: Some(match self.needs_rules() {
+                true => Blending::EveryTick,
+                false => Blending::Sent(TickNumber(u64::MAX)),
+            }),
             ..self.latest()
         }
     }
@@ -209,7 +298,7 @@ impl Replay {
 
     /// How that world differs from the one at the last call.
     pub fn changes(&mut self) -> Vec<Change> {
-        self.detector.take(&self.cursor.table, &self.loader)
+        self.detector.take(&self.loader.world)
     }
 
     /// The roster at that tick.
@@ -253,6 +342,10 @@ impl Replay {
 
     /// The damage, and the types that cannot be shown, that have been met so far.
     pub fn problems(&self) -> impl Iterator<Item = &FileProblem> {
-        self.cursor.problems().iter().chain(&self.loader.problems)
+        self.cursor
+            .problems()
+            .iter()
+            .chain(&self.loader.problems)
+            .chain(&self.rerun.problem)
     }
 }

@@ -51,6 +51,7 @@ impl Observer for Summariser {
                 let time = time.into();
                 self.mark(at.saturating_sub(time), TimelineEvent::Paused(time));
             }
+            RecordedEvent::Rollback { .. } | RecordedEvent::Checksum(_) => {}
             RecordedEvent::HostAway(true) => self.mark(at, TimelineEvent::HostAway),
             RecordedEvent::HostAway(false) => self.mark(at, TimelineEvent::HostBack),
         }

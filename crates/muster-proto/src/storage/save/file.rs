@@ -1,4 +1,4 @@
-//! Writes and reads a save's bytes, and restores a host from them.
+//! Writes and reads a save's bytes, and restores a world from them.
 //!
 //! ```text
 //! save = "MUSTSAVE" version:u32 crc:u32 deflate(body)                formats 1 and 2 are not compressed
@@ -18,8 +18,6 @@ use crate::base::bits::{BitReader, BitWriter};
 use crate::base::file_error::{FileError, FileProblem};
 use crate::base::ids::{Generation, TickNumber};
 use crate::base::listing::Properties;
-use crate::base::time::Time;
-use crate::replication::{ReplicationConfig, ReplicationHost};
 use crate::schema::protocol::Registry;
 use crate::schema::{CodecError, from_bytes, to_bytes};
 use crate::session::auth::Sealed;
@@ -27,7 +25,7 @@ use crate::storage::catalog::Catalog;
 use crate::storage::entity_table::{BlobCoding, EntityTable, write_snapshot};
 use crate::storage::loader::Loader;
 use crate::world::snapshot::Snapshot;
-use crate::world::{MAX_DEPTH, VALUES, World};
+use crate::world::{HostWorld, MAX_DEPTH, VALUES, World};
 
 const MAGIC: &[u8; 8] = b"MUSTSAVE";
 const VERSION: u32 = 4;
@@ -275,21 +273,19 @@ impl SavedWorld {
         self.dropped_fields.push(path.to_owned());
     }
 
-    /// A host whose world is the saved one, and has no players yet.
+    /// The saved world, and a generation above all that its session has used.
     pub(crate) fn restore(
         &self,
         registry: Arc<Registry>,
-        config: ReplicationConfig,
-        now: Time,
-    ) -> Result<ReplicationHost, FileError> {
-        let loader = self.load(registry, config.max_entities);
+        max_entities: usize,
+    ) -> Result<(HostWorld, Generation), FileError> {
+        let loader = self.load(registry, max_entities);
         let loader = loader.map_err(|problem| problem.at(self.path.as_deref()))?;
         // An heir may have played on, so a restart keeps to its host's own range as well.
         let hosts = self.session.seating.seats.iter().filter(|it| it.hosted);
         let host = hosts.flat_map(|it| &it.players).map(|it| it.id).next();
         let highest = Generation(self.session.generation).range_above(host.unwrap_or_default());
-        let world = &loader.world;
-        Ok(ReplicationHost::restore(world, highest, config, now))
+        Ok((loader.world, highest))
     }
 
     fn load(&self, registry: Arc<Registry>, max_entities: usize) -> Result<Loader, FileProblem> {
