@@ -102,6 +102,28 @@ fn a_host_that_wakes_does_not_win_with_guests_that_have_gone() {
 }
 
 #[test]
+fn a_guest_that_dials_a_stopped_host_is_no_witness_that_it_ran() {
+    for frames_ahead in 0..12 {
+        let mut table = Table::new();
+        let peers @ [host, heir, sleeper] = table.gather(migrating);
+        table
+            .network
+            .cut(table.machine(heir), table.machine(sleeper));
+        table.pause(host);
+        table.pause(sleeper);
+        table.run(60.0);
+        let trophy = table.as_host(heir).spawn(Label("won".into())).unwrap();
+        table.resume(sleeper);
+        table.run(2.0 + f64::from(frames_ahead) / 30.0);
+        table.resume(host);
+        table.run(1.0);
+        table.network.heal();
+        assert_eq!(table.until_united(20.0, &peers), heir);
+        assert!(table[host].latest().contains(trophy));
+    }
+}
+
+#[test]
 fn a_newcomer_to_the_losing_side_is_seated_anew() {
     let mut table = Table::new();
     let [host, bob, cy, di] = table.gather(migrating);

@@ -44,7 +44,7 @@ impl<S: HostSync> HostSession<'_, S> {
 
     pub(super) fn hear(&mut self, id: SeatId) {
         if let Some(seat) = self.state.seats.get_mut(id) {
-            seat.heard = self.clock.running;
+            (seat.heard, seat.heard_after) = (self.clock.running, Some(self.sync.last_tick()));
             if seat.away {
                 self.set_away(id, false);
             }

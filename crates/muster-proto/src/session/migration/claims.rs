@@ -81,9 +81,16 @@ impl<'a> Evidence<'a> {
             return None;
         }
         let attesting = self.attesting_members(claim);
-        let forks = self.absent_hosts().map(|(_, host)| host.parted);
-        let believed = (forks.chain(self.log.forked_at))
-            .map(|fork| self.believe(claim, &attesting, fork))
+        // A host that was stopped misses its heir late, and by then other guests have dialled again.
+        let forks = self.absent_hosts().map(|(key, host)| {
+            let heard = self.seats.with_key(key).and_then(|it| it.heard_after);
+            (
+                host.parted,
+                heard.map_or(host.parted.tick, |it| host.parted.tick.min(it - 1)),
+            )
+        });
+        let believed = (forks.chain(self.log.forked_at.map(|it| (it, it.tick))))
+            .map(|(fork, together)| self.believe(claim, &attesting, fork, together))
             .max();
         // A host whose clock stopped while it slept takes a second to miss anyone.
         let has_waited = contested_for >= 2 * AWAY_AFTER;
@@ -132,15 +139,17 @@ impl<'a> Evidence<'a> {
             .collect()
     }
 
-    /// What a claim is worth if its history left this one at `fork`.
+    /// What a claim is worth if its history left this one at `fork`. The two sides were still
+    /// `together` at that tick.
     fn believe(
         self,
         claim: &Claim,
         attesting: &BTreeSet<PlayerKey>,
         fork: HistoryPoint,
+        together: TickNumber,
     ) -> PlayTime {
         let was_elsewhere = |key: &&PlayerKey| {
-            !(self.seats.with_key(**key)).is_some_and(|seat| is_witness(seat, fork.tick))
+            !(self.seats.with_key(**key)).is_some_and(|seat| is_witness(seat, together))
         };
         let is_known = |key: &&PlayerKey| {
             self.log.players_of(**key).next().is_some()
@@ -158,7 +167,7 @@ impl<'a> Evidence<'a> {
         let tick = match self
             .seats
             .iter()
-            .any(|(_, seat)| is_witness(seat, fork.tick))
+            .any(|(_, seat)| is_witness(seat, together))
         {
             true => claim.history.tick.min(self.last_tick),
             false => claim.history.tick,

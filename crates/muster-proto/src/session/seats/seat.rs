@@ -16,6 +16,8 @@ pub(crate) struct Seat {
     pub players: Vec<PlayerId>,
     pub link: Option<GuestLink>,
     pub heard: RunningTime,
+    /// The last tick before this host last heard from it.
+    pub heard_after: Option<TickNumber>,
     pub away: bool,
     /// Whether it is away, and the roster has yet to say so.
     pub owes_away: bool,
@@ -47,6 +49,7 @@ impl Seat {
             players,
             link: None,
             heard,
+            heard_after: None,
             away: false,
             owes_away: false,
             present_since: TickNumber::default(),
