@@ -131,7 +131,7 @@ impl Template {
         })
     }
 
-    /// The save of a match that can go on. Any other is deleted.
+    /// The save of a match that can go on. Any other is set aside, in place of the last such.
     fn last_save(&self, path: &Path) -> io::Result<Option<Save>> {
         let Ok(written) = fs::metadata(path).and_then(|it| it.modified()) else {
             return Ok(None);
@@ -144,7 +144,7 @@ impl Template {
             Ok(_) => {}
             Err(error) => note(format_args!("warning: {error}; its match starts afresh")),
         }
-        fs::remove_file(path).map(|()| None)
+        fs::rename(path, path.with_extension("unused")).map(|()| None)
     }
 }
 

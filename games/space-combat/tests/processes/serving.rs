@@ -44,6 +44,26 @@ fn each_room_has_its_own_code_and_invite_and_all_share_one_port() {
 }
 
 #[test]
+fn a_save_that_cannot_be_resumed_is_set_aside() {
+    let state = tempfile::tempdir().unwrap();
+    let run = || {
+        let mut command = Account::new().command("serve --rooms 1 --seconds 0.1 --state");
+        assert!(command.arg(state.path()).output().unwrap().status.success());
+    };
+    run();
+    let mut entries = std::fs::read_dir(&state)
+        .unwrap()
+        .map(|it| it.unwrap().path());
+    let saves = entries.find(|it| it.is_dir()).unwrap();
+    std::fs::write(saves.join("room-1.save"), "of a later build").unwrap();
+    run();
+    assert_eq!(
+        std::fs::read(saves.join("room-1.unused")).unwrap(),
+        b"of a later build"
+    );
+}
+
+#[test]
 #[ignore = "plays in real time"]
 fn a_server_restarts_on_one_signal_and_drains_on_another() {
     let account = Account::new();
