@@ -19,7 +19,7 @@ pub struct Replicated;
 pub struct Owner(pub PlayerId);
 
 /// On the entities that this machine's rules move: on the host every shared one, and on a guest
-/// those that it predicts. Filter the queries of predicted systems by it.
+/// those that it predicts, or in a rollback game all. Filter the queries of predicted systems by it.
 #[derive(Component, Clone, Copy, Debug)]
 #[component(clone_behavior = Ignore)]
 #[non_exhaustive]
@@ -29,7 +29,7 @@ pub struct Simulated;
 ///
 /// The host adds it before anything of the entity is sent, so an observer of `Add<NetId>` is the
 /// place to set its visibility. A predicted spawn has a provisional one until the host agrees.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, PartialOrd, Ord, Eq)]
 #[component(immutable, clone_behavior = Ignore)]
 pub struct NetId(pub(crate) EntityId);
 

@@ -4,7 +4,7 @@ use bevy_ecs::prelude::*;
 
 use crate::link::Link;
 use crate::messages::Deliver;
-use crate::mirror::{self, Pass};
+use crate::mirror;
 use crate::{Players, SessionRole, states};
 
 /// Something that happened in the session. Read it with a `MessageReader`, or observe it.
@@ -25,13 +25,15 @@ pub(crate) fn receive(world: &mut World) {
     if afresh || (role != was && role == SessionRole::None) {
         mirror::clear(world);
     }
+    let rolls_back = world.non_send::<Link>().rolls_back();
     let someone_left = || (events.iter()).any(|it| matches!(it, muster::Event::Left { .. }));
     match role {
-        SessionRole::Host if was != role || afresh => mirror::run(world, Pass::Load),
+        SessionRole::Host if was != role || afresh => mirror::load(world),
+        _ if rolls_back => {}
         // The session has despawned the leaver's entities.
         SessionRole::Host if someone_left() => {
             mirror::store(world);
-            mirror::run(world, Pass::Load);
+            mirror::load(world);
         }
         SessionRole::Guest if was == SessionRole::Host => mirror::stop_simulating(world),
         _ => {}

@@ -45,6 +45,7 @@ mod mirror;
 mod plugin;
 mod references;
 mod rewind;
+mod shared_tick;
 mod states;
 mod ticks;
 mod transform;

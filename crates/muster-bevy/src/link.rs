@@ -1,7 +1,7 @@
 //! The session as the plugin holds it.
 
 use muster::discovery::Search;
-use muster::{Host, Protocol, Session, Status};
+use muster::{Host, Protocol, Session, Status, View};
 
 use crate::SessionRole;
 use crate::effects::PendingEffect;
@@ -17,6 +17,8 @@ pub(crate) struct Link {
     pub replaced: bool,
     /// Those raised since the last store.
     pub effects: Vec<PendingEffect>,
+    /// While this is set, there is no world of the rules to write to.
+    pub is_muted: bool,
 }
 
 impl Link {
@@ -28,6 +30,7 @@ impl Link {
             role: SessionRole::None,
             replaced: false,
             effects: Vec::new(),
+            is_muted: false,
         }
     }
 
@@ -37,7 +40,8 @@ impl Link {
 
     /// The session that Bevy's world mirrors.
     pub fn mirrored(&mut self) -> Option<&mut Session> {
-        (self.session.as_mut()).filter(|_| !self.replaced && self.role != SessionRole::None)
+        (self.session.as_mut())
+            .filter(|_| !self.replaced && !self.is_muted && self.role != SessionRole::None)
     }
 
     pub fn host(&mut self) -> Option<Host<'_>> {
@@ -51,6 +55,28 @@ impl Link {
             true => session.as_host().map(|mut host| work(&mut host)),
             false => session.current_tick().map(|mut tick| work(&mut tick)),
         }
+    }
+
+    /// Runs `work` on what the simulated entities should be like. Between the ticks of a rollback
+    /// game that is the view, since the host's own world is the confirmed one.
+    pub fn with_simulated<T>(&mut self, work: impl FnOnce(View<'_>) -> T) -> Option<T> {
+        match self.is_between_shared_ticks() {
+            true => Some(work(self.mirrored()?.view())),
+            false => self.with_rules(|rules| work(rules.view())),
+        }
+    }
+
+    pub fn rolls_back(&self) -> bool {
+        self.protocol.uses_rollback()
+    }
+
+    pub fn is_between_shared_ticks(&mut self) -> bool {
+        self.rolls_back() && (self.session.as_mut()).is_none_or(|it| it.current_tick().is_none())
+    }
+
+    /// Whether it is a guest that is sent the host's state, and simulates only some of that.
+    pub fn predicts(&self) -> bool {
+        self.role == SessionRole::Guest && !self.rolls_back()
     }
 
     pub fn session_role(&self) -> SessionRole {

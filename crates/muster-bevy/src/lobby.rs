@@ -1,9 +1,11 @@
 //! The roster as a resource.
 
 use bevy_ecs::prelude::*;
-use muster::{Player, PlayerId, Role, Session};
+use muster::{Player, PlayerId, Role, Roster, Session};
 
 /// Who is in the session. It counts as changed when anyone joins, leaves or changes.
+///
+/// In the `FixedUpdate` of a rollback game it has the players of that tick, and no spectators.
 #[derive(Resource, Debug, Default)]
 pub struct Players {
     all: Vec<Player>,
@@ -37,6 +39,15 @@ impl Players {
     /// The host's first player. A dedicated server has none.
     pub fn host(&self) -> Option<PlayerId> {
         self.host
+    }
+
+    /// The players of one tick of a rollback game.
+    pub(crate) fn in_tick(&self, roster: &Roster) -> Self {
+        Self {
+            all: roster.players().cloned().collect(),
+            local: self.local.clone(),
+            host: roster.host(),
+        }
     }
 
     /// The session's players, if they are not these.

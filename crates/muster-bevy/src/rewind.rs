@@ -13,7 +13,9 @@ pub(crate) fn follow<R: Resource<Mutability = Mutable> + Clone>(
     resource: Option<ResMut<R>>,
     mut copies: Local<Option<Rewindable<R>>>,
 ) {
-    let Some(mut resource) = resource.filter(|_| link.role == SessionRole::Guest) else {
+    let Some(mut resource) =
+        resource.filter(|_| link.role == SessionRole::Guest || link.rolls_back())
+    else {
         *copies = None;
         return;
     };

@@ -52,7 +52,18 @@ pub enum SessionPhase {
     Ended,
 }
 
-/// A run condition: this machine hosts.
+impl SessionPhase {
+    pub(crate) fn of(phase: Phase) -> Self {
+        match phase {
+            Phase::Lobby => Self::Lobby,
+            Phase::Ended => Self::Ended,
+            _ => Self::Playing,
+        }
+    }
+}
+
+/// A run condition: this machine hosts. In the `FixedUpdate` of a rollback game it holds on every
+/// member, as all of them run all the rules.
 pub fn is_host(role: Res<State<SessionRole>>) -> bool {
     *role.get() == SessionRole::Host
 }
@@ -81,12 +92,7 @@ pub(crate) fn follow(world: &mut World) {
         Some(_) => SessionState::Loading,
     };
     let seated = session.filter(|_| role != SessionRole::None);
-    let phase = match seated.map(Session::phase) {
-        None => SessionPhase::None,
-        Some(Phase::Lobby) => SessionPhase::Lobby,
-        Some(Phase::Ended) => SessionPhase::Ended,
-        Some(_) => SessionPhase::Playing,
-    };
+    let phase = seated.map_or(SessionPhase::None, |it| SessionPhase::of(it.phase()));
     enter(world, state);
     enter(world, role);
     enter(world, phase);

@@ -13,6 +13,7 @@ use muster::TickNumber;
 use crate::link::Link;
 use crate::messages::Deliver;
 use crate::mirror::{self, Pass};
+use crate::shared_tick::Surroundings;
 use crate::{MusterSystems, SessionRole};
 
 /// No session that runs ticks goes longer between two.
@@ -63,7 +64,11 @@ fn is_alone(link: NonSend<Link>) -> bool {
 }
 
 fn run(world: &mut World, mut idle: Local<Duration>) {
-    let role = world.non_send::<Link>().role;
+    let link = world.non_send::<Link>();
+    let (role, loads) = (
+        link.role,
+        link.role == SessionRole::Guest || link.rolls_back(),
+    );
     match role {
         SessionRole::None => return run_alone(world),
         SessionRole::Host => mirror::store(world),
@@ -73,10 +78,10 @@ fn run(world: &mut World, mut idle: Local<Duration>) {
     let mut first = true;
     while let Some((tick, length)) = next(world) {
         *idle = Duration::ZERO;
-        match role {
-            SessionRole::Guest if first || tick.rewound => mirror::run(world, Pass::Load),
-            SessionRole::Host if first => mirror::restore(world),
-            _ => {}
+        if loads && (first || tick.rewound) {
+            mirror::run(world, Pass::Load);
+        } else if first {
+            mirror::restore(world);
         }
         first = false;
         step(world, tick, length);
@@ -118,8 +123,11 @@ fn step(world: &mut World, tick: NetTick, length: Duration) {
     }
     *world.resource_mut::<Time>() = fixed.as_generic();
     *world.resource_mut::<NetTick>() = tick;
+    let mut surroundings = Surroundings::of_tick(world);
+    surroundings.iter_mut().for_each(|it| it.swap(world));
     world.run_schedule(BeginTick);
     mirror::begin_tick(world);
     world.run_schedule(FixedMain);
     mirror::store(world);
+    surroundings.iter_mut().for_each(|it| it.swap(world));
 }

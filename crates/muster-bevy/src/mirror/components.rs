@@ -16,7 +16,7 @@ use super::redraw::Redraws;
 use super::{Copying, Mirror, Pass, Values};
 use crate::link::Link;
 use crate::references::{Inward, Outward, names_entities};
-use crate::{NetEntities, NetId, SessionRole, ShareError, Simulated};
+use crate::{NetEntities, NetId, ShareError, Simulated};
 use bevy_ecs::change_detection::Tick;
 
 /// The components that an entity is spawned with in the session.
@@ -159,10 +159,10 @@ impl<C: Component<Mutability = Mutable>> Column<'_, '_, C> {
         C: Shared<W>,
     {
         let interpolated = self.kinds.interpolated.contains(&TypeId::of::<C>());
-        let is_guest = link.role == SessionRole::Guest;
+        let is_guest = link.predicts();
         match self.mirror.pass {
             Pass::Store => _ = link.with_rules(|rules| self.store(kind, merge, rules)),
-            Pass::Load => _ = link.with_rules(|rules| self.load(kind, merge, rules.view(), true)),
+            Pass::Load => _ = link.with_simulated(|view| self.load(kind, merge, view, true)),
             Pass::Restore if interpolated => {
                 link.with_rules(|rules| self.blend(merge, rules.view()));
             }

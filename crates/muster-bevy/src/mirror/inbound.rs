@@ -1,5 +1,7 @@
 //! Spawns, despawns and relinks Bevy's entities to match the session's.
 
+use std::collections::HashSet;
+
 use bevy_ecs::prelude::*;
 use muster::{EntityId, PlayerId, Status, View};
 
@@ -15,6 +17,8 @@ pub(super) struct Pending {
     arrivals: Vec<Entity>,
     /// Despawned by a guest's prediction. The view trails that by a moment, and still shows them.
     pub retired: Vec<EntityId>,
+    /// Spawned between the ticks of a rollback game by its host, and not yet part of a tick.
+    pub early: HashSet<EntityId>,
 }
 
 /// An entity of the session, with its links.
@@ -50,20 +54,39 @@ pub(super) fn load(
     if world.non_send::<Link>().role == SessionRole::Host {
         held.extend(drawn.iter(world).map(|(it, id)| (it, id.0)));
     }
-    let survey = world.non_send_mut::<Link>().with_rules(|rules| {
-        let simulated = rules.simulated::<()>().into_iter();
-        let records =
-            simulated.map(|(id, ())| (Record::of(id, &rules.view()), rules.provisional_id(id)));
-        let lost = held.into_iter().filter(|&(_, id)| !rules.simulates(id));
-        let lost = lost.map(|(entity, id)| (entity, id, rules.contains(id)));
-        (records.collect::<Vec<_>>(), lost.collect::<Vec<_>>())
-    });
+    let mut early = std::mem::take(&mut world.resource_mut::<Pending>().early);
+    let mut link = world.non_send_mut::<Link>();
+    let survey = if link.rolls_back() {
+        link.with_simulated(|view| {
+            early.retain(|&id| !view.contains(id));
+            let records = view
+                .iter::<()>()
+                .map(|(id, ())| (Record::of(id, &view), None));
+            let lost = held
+                .into_iter()
+                .filter(|(_, id)| !view.contains(*id) && !early.contains(id));
+            (
+                records.collect(),
+                lost.map(|(entity, id)| (entity, id, false)).collect(),
+            )
+        })
+    } else {
+        link.with_rules(|rules| {
+            let simulated = rules.simulated::<()>().into_iter();
+            let records =
+                simulated.map(|(id, ())| (Record::of(id, &rules.view()), rules.provisional_id(id)));
+            let lost = held.into_iter().filter(|&(_, id)| !rules.simulates(id));
+            let lost = lost.map(|(entity, id)| (entity, id, rules.contains(id)));
+            (records.collect::<Vec<_>>(), lost.collect::<Vec<_>>())
+        })
+    };
+    world.resource_mut::<Pending>().early = early;
     let Some((records, mut lost)) = survey else {
         return;
     };
     for &(record, provisional) in &records {
         let known = world.resource::<NetEntities>().entity(record.id);
-        let predicted = lost.iter().position(|&(_, id, _)| Some(id) == provisional);
+        let predicted = provisional.and_then(|it| lost.iter().position(|&(_, id, _)| id == it));
         let entity = match (known, predicted) {
             (Some(entity), _) => entity,
             (None, Some(index)) => bind(world, lost.swap_remove(index).0, record.id),
@@ -99,7 +122,7 @@ pub(super) fn draw(world: &mut World, drawn: &mut QueryState<(Entity, &NetId, Ha
     let mut retired = std::mem::take(&mut world.resource_mut::<Pending>().retired);
     drawn.update_archetypes(world);
     let (link, entities) = (world.non_send::<Link>(), world.resource::<NetEntities>());
-    let Some(session) = (link.session.as_ref()).filter(|_| link.role == SessionRole::Guest) else {
+    let Some(session) = (link.session.as_ref()).filter(|_| link.predicts()) else {
         return;
     };
     let view = session.view();

@@ -8,6 +8,9 @@
 //! guest:          load    -> (FixedMain -> store)* -> draw
 //! ```
 //!
+//! In a rollback game every member simulates every entity, and loads as a guest does. The host
+//! stores first, which makes what its game did between ticks its edits.
+//!
 //! Each pass handles entities first, and then runs one system for each shared type. That one
 //! system serves every pass, so change detection never shows it its own writes.
 
@@ -106,10 +109,12 @@ pub(crate) fn in_turn(label: impl ScheduleLabel) -> Schedule {
 }
 
 pub(crate) fn run(world: &mut World, pass: Pass) {
-    let is_guest = world.non_send::<Link>().role == SessionRole::Guest;
+    let mut link = world.non_send_mut::<Link>();
+    let is_guest = link.role == SessionRole::Guest;
+    let is_shared = link.rolls_back() && !link.is_between_shared_ticks();
     let mut mirror = world.resource_mut::<Mirror>();
     mirror.pass = pass;
-    mirror.rules_began = mirror.rules_began.filter(|_| is_guest);
+    mirror.rules_began = mirror.rules_began.filter(|_| is_guest || is_shared);
     if is_guest && pass != Pass::Store {
         outbound::discard(world);
     }
@@ -123,8 +128,20 @@ pub(crate) fn begin_tick(world: &mut World) {
 
 pub(crate) fn store(world: &mut World) {
     run(world, Pass::Store);
-    if std::mem::take(&mut world.resource_mut::<Mirror>().stale) {
+    let is_stale = std::mem::take(&mut world.resource_mut::<Mirror>().stale);
+    if is_stale && !world.non_send_mut::<Link>().is_between_shared_ticks() {
         run(world, Pass::Load);
+    }
+}
+
+/// Loads outside a tick.
+pub(crate) fn load(world: &mut World) {
+    run(world, Pass::Load);
+    // What it has changed would pass for the host's edits, so a store that goes nowhere takes it.
+    if world.non_send::<Link>().rolls_back() {
+        world.non_send_mut::<Link>().is_muted = true;
+        run(world, Pass::Store);
+        world.non_send_mut::<Link>().is_muted = false;
     }
 }
 
@@ -137,6 +154,9 @@ pub(crate) fn restore(world: &mut World) {
 /// A dedicated server draws nothing.
 pub(crate) fn draw(world: &mut World, has_ticked: bool) {
     let mut link = world.non_send_mut::<Link>();
+    if link.rolls_back() && link.mirrored().is_some_and(|it| it.view().is_paused()) {
+        return load(world);
+    }
     if let Some(session) = link.mirrored().filter(|it| it.player().is_some()) {
         let is_idle = !has_ticked && session.view().is_paused();
         let mut mirror = world.resource_mut::<Mirror>();

@@ -99,6 +99,9 @@ fn share(world: &mut World, entity: Entity) {
     match create(&mut world.non_send_mut::<Link>(), parent, owner, parts) {
         Ok(Some((id, owner))) => {
             world.resource_mut::<NetEntities>().bind(entity, id);
+            if world.non_send_mut::<Link>().is_between_shared_ticks() {
+                world.resource_mut::<Pending>().early.insert(id);
+            }
             let (mut entity, marks) = (
                 world.entity_mut(entity),
                 (NetId(id), Simulated, Held::default()),
@@ -160,7 +163,8 @@ pub(super) fn relink(
     mut errors: MessageWriter<ShareError>,
 ) {
     let Some(mut host) = link.host() else {
-        return;
+        orphaned.clear();
+        return disowned.clear();
     };
     let adopted = newcomers.iter().flatten().copied();
     let touched = (changed.iter().chain(adopted))
@@ -187,6 +191,15 @@ pub(super) fn relink(
 }
 
 pub(super) fn despawn(world: &mut World) {
+    world.resource_scope(|world, mut pending: Mut<Pending>| {
+        let mut link = world.non_send_mut::<Link>();
+        if !pending.early.is_empty()
+            && link.is_between_shared_ticks()
+            && let Some(host) = link.host()
+        {
+            pending.early.retain(|&id| host.contains(id));
+        }
+    });
     for id in release(world) {
         let mut link = world.non_send_mut::<Link>();
         let children = link.host().map(|host| host.children(id).collect());

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use muster::{Change, ChangedSet, Replicate, Status, View};
 
 use crate::link::Link;
-use crate::{NetEntities, NetId, Owner, SessionRole, Simulated};
+use crate::{NetEntities, NetId, Owner, Simulated};
 
 #[derive(Resource, Default)]
 pub(super) struct Redraws {
@@ -40,7 +40,7 @@ impl Redraws {
 
 /// Has a guest's next drawing pass write every component of an entity.
 pub(super) fn everything(world: &mut World, entity: Entity) {
-    if world.non_send::<Link>().role == SessionRole::Guest {
+    if world.non_send::<Link>().predicts() {
         world.resource_mut::<Redraws>().add(entity, None);
     }
 }
@@ -62,7 +62,7 @@ pub(super) fn begin(
     mut redraws: ResMut<Redraws>,
     entities: Res<NetEntities>,
 ) {
-    let is_guest = link.role == SessionRole::Guest;
+    let is_guest = link.predicts();
     let Some(session) = link.mirrored().filter(|_| is_guest) else {
         return;
     };

@@ -23,14 +23,19 @@ fn store<R: Resource + Shared<W>, W: Replicate>(
     mut link: NonSendMut<Link>,
     (mirror, entities, merging): (Res<Mirror>, Res<NetEntities>, Res<Merging<R, W>>),
     resource: Option<ResMut<R>>,
+    mut was_there: Local<bool>,
     mut errors: MessageWriter<ShareError>,
 ) {
+    // Bevy's world is then ahead of the host's, so only what the game has just done is an edit.
+    let is_ahead = link.is_between_shared_ticks();
+    let is_new = std::mem::replace(&mut *was_there, resource.is_some()) != resource.is_some();
     let Some(mut host) = link.host().filter(|_| mirror.pass == Pass::Store) else {
         return;
     };
     let outcome = match resource {
+        None if is_ahead && !is_new => Ok(()),
         None => host.remove_value::<W>(),
-        Some(mut resource) if resource.is_changed() || host.value::<W>().is_none() => {
+        Some(mut resource) if resource.is_changed() || !is_ahead && host.value::<W>().is_none() => {
             let (wire, names_unshared) = resource.to_wire(&entities);
             host.set_value(wire).map(|()| {
                 if let Some(wire) = host.value::<W>().filter(|_| !names_unshared)
@@ -53,9 +58,9 @@ fn load<R: Resource + Shared<W>, W: Replicate>(
     mut held: Local<bool>,
     mut commands: Commands,
 ) {
-    let wire = match (link.role, mirror.pass) {
-        (SessionRole::Host, Pass::Load) => link.with_rules(|rules| rules.value::<W>()),
-        (SessionRole::Guest, Pass::Draw) => (link.mirrored())
+    let wire = match mirror.pass {
+        Pass::Load if !link.predicts() => link.with_simulated(|view| view.value::<W>()),
+        Pass::Draw if link.predicts() => (link.mirrored())
             .filter(|session| session.status() == muster::Status::Live)
             .map(|session| session.view().value::<W>()),
         _ => None,
@@ -71,7 +76,7 @@ fn load<R: Resource + Shared<W>, W: Replicate>(
             resource.set_if_neq(value);
         }
         (Some(wire), None) => commands.insert_resource(R::from_wire(wire, &entities)),
-        (None, Some(_)) if was_held && link.role == SessionRole::Guest => {
+        (None, Some(_)) if was_held && (link.role == SessionRole::Guest || link.rolls_back()) => {
             commands.remove_resource::<R>();
         }
         (None, _) => {}

@@ -10,3 +10,4 @@ mod partial;
 mod party;
 mod prediction;
 mod replication;
+mod rollback;
