@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use muster::{
     Audience, Delivery, EntityId, Host, Interest, PlayerId, Protocol, Replicate, Request,
-    RequestId, Session, Settings, Sharing, Start, Team, To, View, Visibility, World, WorldError,
+    RequestId, Rollback, Session, Settings, Sharing, Start, Team, Tick, To, View, Visibility,
+    World, WorldError,
 };
 use muster_sim::{Conditions, Network};
 
@@ -100,20 +101,36 @@ impl Request for Buy {
     type Reply = Cargo;
 }
 
-pub fn protocol() -> Protocol {
-    Protocol::new("fuzz")
+/// How the game keeps its members in step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Replication,
+    Rollback,
+}
+
+pub fn protocol(way: Way) -> Protocol {
+    let gauges = match way {
+        Way::Replication => Sharing::new().audience(Audience::Team).max_rate(5.0),
+        Way::Rollback => Sharing::new(),
+    };
+    let protocol = Protocol::new("fuzz")
         .tick_rate(20)
         .component::<Body>()
         .component::<Glide>()
-        .component_with::<Gauge>(Sharing::new().audience(Audience::Team).max_rate(5.0))
+        .component_with::<Gauge>(gauges)
         .component::<Cargo>()
         .component::<Fuse>()
         .value::<Score>()
         .input::<Pad>()
         .message::<Chat>()
         .message_with::<Ping>(Delivery::Unreliable)
-        .request::<Buy>()
-        .interest(Interest::by::<Body>(|body| body.position).radius(60.0, 70.0))
+        .request::<Buy>();
+    match way {
+        Way::Replication => {
+            protocol.interest(Interest::by::<Body>(|body| body.position).radius(60.0, 70.0))
+        }
+        Way::Rollback => protocol.rollback(Rollback::new()),
+    }
 }
 
 pub fn settings(name: &str) -> Settings {
@@ -246,6 +263,14 @@ fn direct(host: &mut Host<'_>) -> Result<(), WorldError> {
     }
 }
 
+/// Runs all the rules that a tick has the powers for.
+pub fn run(tick: &mut Tick<'_>) {
+    _ = steer(tick);
+    if let Some(mut host) = tick.as_host() {
+        _ = direct(&mut host);
+    }
+}
+
 /// Fails if the landmark is not as the rules made it.
 pub fn assert_landmark_stands(view: View<'_>) {
     if let Some(id) = view.find(LANDMARK) {
@@ -268,6 +293,8 @@ pub fn look(view: View<'_>) {
 /// One running copy of the game.
 pub struct Game {
     pub session: Session,
+    /// Whether its rules do more than the other machines' do.
+    pub is_faulty: bool,
     frames: u32,
     requests: Vec<RequestId<Buy>>,
 }
@@ -276,6 +303,7 @@ impl Game {
     pub fn new(session: Session) -> Self {
         Self {
             session,
+            is_faulty: false,
             frames: 0,
             requests: Vec::new(),
         }
@@ -288,14 +316,16 @@ impl Game {
         self.act();
         let session = &mut self.session;
         while let Some(mut tick) = session.next_tick() {
-            _ = steer(&mut tick);
-            if let Some(mut host) = tick.as_host() {
-                _ = direct(&mut host);
-                while let Some(request) = host.next_request::<Buy>() {
-                    match request.message.0 {
-                        Order::Rest => host.decline(request.id, "no"),
-                        _ => drop(host.reply(request.id, &cargo(1))),
-                    }
+            run(&mut tick);
+            if let Some(mut host) = tick.as_host().filter(|_| self.is_faulty) {
+                _ = host.set_value(Score(vec![(PlayerId::new(1), 7)]));
+            }
+        }
+        if let Some(mut host) = session.as_host() {
+            while let Some(request) = host.next_request::<Buy>() {
+                match request.message.0 {
+                    Order::Rest => host.decline(request.id, "no"),
+                    _ => drop(host.reply(request.id, &cargo(1))),
                 }
             }
         }

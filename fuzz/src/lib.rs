@@ -14,7 +14,7 @@ mod session;
 use std::fs;
 use std::path::Path;
 
-pub use session::{guest, handshake, host};
+pub use session::{guest, handshake, host, rollback};
 
 /// Writes a target's seeds where `cargo fuzz` reads its corpus.
 pub fn sow(target: &str, seeds: Vec<Vec<u8>>) {

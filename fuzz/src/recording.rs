@@ -9,7 +9,7 @@ use muster::{Playback, TickNumber};
 use muster_proto::__private::fuzzing::{BitReader, BitWriter};
 use muster_proto::__private::storage::{Cursor, RecordingSummary};
 
-use crate::game::{self, Chat, Pad, Pair, later};
+use crate::game::{self, Chat, Pad, Pair, Way, later};
 use crate::sections::{self, counted, take};
 
 const START: &[u8] = b"MUSTRECD\x02\0\0\0";
@@ -18,6 +18,7 @@ const MARKER: &[u8] = b"\xb1BLK";
 const FIELDS: usize = 25;
 /// The most ticks that are looked at. A head can claim billions.
 const MAX_STEPS: usize = 100;
+const WAYS: [Way; 2] = [Way::Replication, Way::Rollback];
 
 // The first byte of a section.
 const HEAD: u8 = 0;
@@ -85,9 +86,16 @@ fn take_apart(file: &[u8]) -> Vec<u8> {
     sections::join(&parts)
 }
 
+fn catch_up(playback: &mut Playback) {
+    while let Some(mut tick) = playback.next_tick() {
+        game::run(&mut tick);
+    }
+}
+
 fn watch(mut playback: Playback) {
     for _ in 0..MAX_STEPS {
         playback.advance(game::FRAME / 2);
+        catch_up(&mut playback);
         game::look(playback.view());
         black_box(playback.changes().count());
         for player in playback.roster().players() {
@@ -99,12 +107,13 @@ fn watch(mut playback: Playback) {
         }
     }
     playback.seek(playback.duration() / 2);
+    catch_up(&mut playback);
     game::look(playback.view());
     black_box((playback.position(), playback.problems().count()));
 }
 
 pub fn run(input: &[u8]) {
-    _ = Playback::from_bytes(&game::protocol(), input);
+    _ = Playback::from_bytes(&game::protocol(Way::Replication), input);
     let file = assemble(input);
     let open = || Cursor::open(Box::new(io::Cursor::new(file.clone())));
     let Ok(mut cursor) = open() else { return };
@@ -112,9 +121,8 @@ pub fn run(input: &[u8]) {
     let inputs = cursor.players().filter_map(|(id, _)| cursor.input(id));
     black_box((cursor.entities().count(), inputs.count()));
     black_box(RecordingSummary::of(open().unwrap()).bytes.total());
-    Playback::from_bytes(&game::protocol(), file.clone())
-        .into_iter()
-        .for_each(watch);
+    let playbacks = WAYS.map(|way| Playback::from_bytes(&game::protocol(way), file.clone()));
+    playbacks.into_iter().flatten().for_each(watch);
     if let Ok(mut playback) = Playback::from_bytes(&later::protocol(), file) {
         playback.advance(Duration::from_secs(1));
         while playback.next_message::<later::Chat>().is_some() {}
@@ -124,8 +132,9 @@ pub fn run(input: &[u8]) {
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let (folder, mut seeds) = (tempfile::tempdir().unwrap(), Vec::new());
-    for (before, frames) in [(0, 3), (8, 12), (4, 46)] {
-        let mut pair = Pair::new(&game::protocol(), game::settings("Ada")).unwrap();
+    let spans = [(0, 3), (8, 12), (4, 46)];
+    for (way, (before, frames)) in WAYS.into_iter().flat_map(|way| spans.map(|it| (way, it))) {
+        let mut pair = Pair::new(&game::protocol(way), game::settings("Ada")).unwrap();
         let paths = ["host", "guest"].map(|name| folder.path().join(name));
         pair.play(before);
         for (game, path) in pair.games.iter_mut().zip(&paths) {
@@ -135,7 +144,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         for (game, path) in pair.games.iter_mut().zip(&paths) {
             game.session.stop_recording().unwrap();
             let seed = take_apart(&std::fs::read(path).unwrap());
-            let playback = Playback::from_bytes(&game::protocol(), assemble(&seed)).unwrap();
+            let playback = Playback::from_bytes(&game::protocol(way), assemble(&seed)).unwrap();
             assert!(playback.is_complete() && playback.problems().count() == 0);
             seeds.push(seed);
         }

@@ -5,10 +5,10 @@ use muster::{Save, Session};
 use muster_proto::__private::fuzzing::{BitReader, BitWriter};
 use muster_sim::Network;
 
-use crate::game::{self, Pair};
+use crate::game::{self, Pair, Way};
 use crate::sections::{self, counted};
 
-const HEAD: &[u8] = b"MUSTSAVE\x03\0\0\0";
+const HEAD: &[u8] = b"MUSTSAVE\x04\0\0\0";
 
 fn assemble(input: &[u8]) -> Vec<u8> {
     let mut parts: Vec<_> = sections::split(input).collect();
@@ -36,7 +36,10 @@ pub fn run(input: &[u8]) {
         &game::later::protocol(),
         settings.world(converted),
     ));
-    if let Some(mut pair) = Pair::new(&game::protocol(), game::settings("Ada").world(save)) {
+    if let Some(mut pair) = Pair::new(
+        &game::protocol(Way::Replication),
+        game::settings("Ada").world(save),
+    ) {
         pair.play(7);
         if let Ok(again) = pair.games[0].session.save() {
             Save::from_bytes(again.as_bytes()).expect("a save that was just made opens");
@@ -45,7 +48,7 @@ pub fn run(input: &[u8]) {
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let mut pair = Pair::new(&game::protocol(), game::settings("Ada")).unwrap();
+    let mut pair = Pair::new(&game::protocol(Way::Replication), game::settings("Ada")).unwrap();
     let seed = |_| {
         pair.play(5);
         let save = pair.games[0].session.save().unwrap();
@@ -55,7 +58,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         let parts = [(); 3].map(|()| counted::read(bits));
         let seed = sections::join(&[&parts[..], &[sections::rest_of(bits)]].concat());
         let settings = game::settings("Ada").world(Save::from_bytes(&assemble(&seed)).unwrap());
-        assert!(Pair::new(&game::protocol(), settings).is_some());
+        assert!(Pair::new(&game::protocol(Way::Replication), settings).is_some());
         seed
     };
     (0..8).map(seed).collect()

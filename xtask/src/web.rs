@@ -36,8 +36,9 @@ pub fn run(args: &Args) -> Result<()> {
     let out = std::path::absolute(args.out.clone().unwrap_or_else(|| target.join("web")))?;
     fs::create_dir_all(&out).with_context(|| format!("cannot make {}", out.display()))?;
 
-    // The manual's snippet for browsers needs just the build that the page does.
-    let packages = ["--package", "space-combat", "--package", "muster-docs"];
+    // The manual's snippet for browsers, and a test, need just the build that the page does.
+    let packages =
+        ["space-combat", "muster-docs", "wasm-match"].map(|it| format!("--package={it}"));
     shell::require(
         "clang",
         "it compiles ring for the page; install the Debian package clang",

@@ -131,10 +131,52 @@ fn random_sessions_keep_every_promise() {
 }
 
 #[test]
+fn rollback_sessions_confirm_the_same_ticks_under_faults() {
+    let summary = report("sim --rollback --seeds 0..40");
+    assert_eq!(
+        (&summary["runs"], &summary["failed_seeds"]),
+        (&json!(40), &json!([]))
+    );
+    for kind in [
+        "loss",
+        "partition",
+        "sleep",
+        "host_crash",
+        "host_leave",
+        "join",
+        "record",
+        "desync",
+    ] {
+        assert!(summary["faults"][kind].as_u64() > Some(0), "no {kind}");
+    }
+}
+
+#[test]
+fn rollback_takes_few_bytes_and_never_stalls() {
+    for (players, most) in [(2, 15.0), (4, 50.0)] {
+        let report = report(&format!("bench rollback --players {players} --ticks 120"));
+        assert_eq!(
+            (&report["verified"], &report["stalled_ticks"]),
+            (&json!(true), &json!(0))
+        );
+        assert!((1.0..most).contains(&report["bytes_per_player_tick"].as_f64().unwrap()));
+        assert!(report["library_us_per_rollback"].as_f64() > Some(0.0));
+    }
+    assert_eq!(failure("bench rollback --players 17").0, Some(2));
+    assert!(
+        failure("bench idle --players 2")
+            .1
+            .contains("`rollback` workload only")
+    );
+}
+
+#[test]
 fn a_seed_replays_exactly() {
-    let [first, second] = [(); 2].map(|()| muster("sim --seeds 3..6 --verbose"));
-    assert!(first.stderr.len() > 1000);
-    assert!(first == second);
+    for words in ["sim", "sim --rollback"] {
+        let [first, second] = [(); 2].map(|()| muster(&format!("{words} --seeds 3..6 --verbose")));
+        assert!(first.stderr.len() > 1000);
+        assert!(first == second);
+    }
 }
 
 #[test]

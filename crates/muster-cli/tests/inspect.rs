@@ -202,3 +202,23 @@ fn ticks_are_the_games_own_which_leave_out_pauses() {
         assert!(shown.contains(&(tick * 1001).to_string()), "{shown}");
     }
 }
+
+#[test]
+fn a_rollback_games_recording_is_summarised_and_shows_its_keyframes() {
+    let inspect = |options: &[&str]| {
+        let file = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../muster-net/tests/archive/data/skirmish-2.rec"
+        );
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_muster"));
+        let output = command
+            .args(["inspect", file])
+            .args(options)
+            .output()
+            .unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    assert!(inspect(&[]).contains("Input, checksums and snapshots"));
+    assert!(inspect(&["--tick", "600"]).contains("only at keyframes; try tick 552"));
+    assert!(inspect(&["--tick", "552"]).contains("odometer"));
+}

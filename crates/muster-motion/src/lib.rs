@@ -4,6 +4,7 @@
 //! the unquantised values that a game would have. [`State`] is the reference quantisation, which
 //! decides what counts as a change.
 
+mod rollback;
 mod simulation;
 mod state;
 mod trace;
@@ -12,6 +13,7 @@ mod workload;
 
 use std::time::Duration;
 
+pub use rollback::{Contest, Drifter};
 pub use simulation::Simulation;
 pub use state::{POSITION_BITS, ROTATION_BITS, State, VELOCITY_BITS};
 pub use trace::{Trace, TraceError};

@@ -14,7 +14,7 @@ use muster_sim::Network;
 use super::carrier::{Carrier, Load};
 use super::socket::{Inbound, Outbound, Socket};
 use super::step::{Deed, Line, Step};
-use crate::game::{self, Game};
+use crate::game::{self, Game, Score, Way};
 
 /// Those of any network's first two machines: the subject's, and that of the host of a guest.
 static ADDRESSES: LazyLock<[Address; 2]> = LazyLock::new(|| {
@@ -50,6 +50,7 @@ pub enum Output {
 pub struct Rig {
     pub game: Game,
     pub outputs: Vec<Output>,
+    pub way: Way,
     role: Role,
     socket: Socket,
     /// By connection.
@@ -62,9 +63,9 @@ fn address(bytes: &[u8]) -> Address {
 }
 
 impl Rig {
-    pub fn new(role: Role) -> Self {
+    pub fn new(role: Role, way: Way) -> Self {
         let socket = Socket::at(ADDRESSES[0].clone());
-        let (protocol, settings) = (game::protocol(), game::settings("Ada"));
+        let (protocol, settings) = (game::protocol(way), game::settings("Ada"));
         let settings = settings.transport(socket.clone());
         let session = match role {
             Role::Host => Session::host(&protocol, settings),
@@ -73,6 +74,7 @@ impl Rig {
         let mut rig = Self {
             game: Game::new(session.unwrap()),
             outputs: Vec::new(),
+            way,
             role,
             socket,
             states: Vec::new(),
@@ -238,6 +240,7 @@ pub fn perform(deed: Deed, session: &mut Session) {
         (Deed::EndMatch, Some((mut host, _))) => host.end(),
         (Deed::Block, Some((mut host, _))) => host.announce_block(Duration::from_secs(1)),
         (Deed::Reload, Some((mut host, _))) => host.reload(),
+        (Deed::Edit, Some((mut host, _))) => _ = host.set_value(Score::default()),
         (_, None) => {}
     }
 }

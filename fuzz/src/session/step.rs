@@ -42,11 +42,13 @@ pub enum Deed {
     EndMatch,
     Block,
     Reload,
+    /// Writes to the world between ticks.
+    Edit,
 }
 
-const DEEDS: [Deed; 6] = {
-    use Deed::{Ban, Block, EndMatch, Kick, Leave, Reload};
-    [Leave, Kick, Ban, EndMatch, Block, Reload]
+const DEEDS: [Deed; 7] = {
+    use Deed::{Ban, Block, Edit, EndMatch, Kick, Leave, Reload};
+    [Leave, Kick, Ban, EndMatch, Block, Reload, Edit]
 };
 
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use super::carrier::{Carrier, Load};
 use super::rig::{Output, Rig, Role, perform};
 use super::socket::Outbound;
 use super::step::{Deed, Line, Step, Wait};
-use crate::game::{self, Game};
+use crate::game::{self, Game, Way};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Story {
@@ -21,6 +21,8 @@ pub enum Story {
     /// Two guests, for long enough that the rules do all that they can.
     Match,
     Loss,
+    /// The other machines' rules differ from the subject's for a moment.
+    Desync,
     /// Guests come with another version of the game.
     Mismatch,
     Ban,
@@ -31,10 +33,10 @@ pub enum Story {
 }
 
 impl Story {
-    pub const ALL: [Self; 8] = {
-        use Story::{Ban, HandOver, HostCrash, Loss, Match, Mismatch, Split, Visit};
+    pub const ALL: [Self; 9] = {
+        use Story::{Ban, Desync, HandOver, HostCrash, Loss, Match, Mismatch, Split, Visit};
         [
-            Visit, Match, Loss, Mismatch, Ban, HandOver, HostCrash, Split,
+            Visit, Match, Loss, Desync, Mismatch, Ban, HandOver, HostCrash, Split,
         ]
     };
 }
@@ -163,9 +165,9 @@ impl Stage {
     }
 
     fn add_guest(&mut self, story: Story) {
-        let protocol = game::protocol();
+        let protocol = game::protocol(self.relay.rig.way);
         let protocol = match story {
-            Story::Mismatch => protocol.send_rate(10),
+            Story::Mismatch => protocol.version(2),
             _ => protocol,
         };
         let settings = game::settings("Bo").player("Cy").credentials([1, 2]);
@@ -189,14 +191,14 @@ const QUICK: Wait = Wait(game::FRAME.as_millis() as u8);
 /// 200 ms, which gets through timeouts in few steps.
 const SLOW: Wait = Wait(129);
 
-fn open(story: Story, role: Role, carriage: Carriage) -> Stage {
+fn open(story: Story, (role, way): (Role, Way), carriage: Carriage) -> Stage {
     let network = Network::new(story as u64);
     let (own, other) = (network.machine(), network.machine());
     let mut transport = own.transport();
     transport.listen().unwrap();
     let mut stage = Stage {
         relay: Relay {
-            rig: Rig::new(role),
+            rig: Rig::new(role, way),
             transport,
             carriage,
             lines: BTreeMap::new(),
@@ -207,9 +209,12 @@ fn open(story: Story, role: Role, carriage: Carriage) -> Stage {
         network,
     };
     if role == Role::Guest {
-        let rate = if story == Story::Mismatch { 10 } else { 20 };
+        let protocol = match story {
+            Story::Mismatch => game::protocol(way).version(2),
+            _ => game::protocol(way),
+        };
         let settings = game::settings("Di").transport(stage.desk.transport());
-        let host = Session::host(&game::protocol().send_rate(rate), settings);
+        let host = Session::host(&protocol, settings);
         stage.others.push(Game::new(host.unwrap()));
     } else {
         stage.add_guest(story);
@@ -219,8 +224,8 @@ fn open(story: Story, role: Role, carriage: Carriage) -> Stage {
 }
 
 /// The steps of a story, in which the subject plays `role`.
-pub fn tell(story: Story, role: Role, carriage: Carriage) -> Vec<Vec<u8>> {
-    let mut stage = open(story, role, carriage);
+pub fn tell(story: Story, (role, way): (Role, Way), carriage: Carriage) -> Vec<Vec<u8>> {
+    let mut stage = open(story, (role, way), carriage);
     stage.play(14, QUICK);
     // A seed that does not get this far would leave the fuzzer at the door, and nobody would know.
     let guest = match role {
@@ -236,6 +241,7 @@ pub fn tell(story: Story, role: Role, carriage: Carriage) -> Vec<Vec<u8>> {
     match story {
         Story::Visit | Story::Mismatch => {}
         Story::Match => {
+            stage.have_host(role, Deed::Edit);
             stage.play(20, QUICK);
             stage.have_host(role, Deed::Block);
             stage.have_host(role, Deed::EndMatch);
@@ -246,6 +252,12 @@ pub fn tell(story: Story, role: Role, carriage: Carriage) -> Vec<Vec<u8>> {
             let bad = Conditions::new().loss(0.3).duplication(0.1);
             (stage.network).set_conditions(bad.reordering(0.2, Duration::from_millis(80)));
             stage.play(20, QUICK);
+        }
+        Story::Desync => {
+            for is_faulty in [true, false] {
+                stage.others[0].is_faulty = is_faulty;
+                stage.play(14, QUICK);
+            }
         }
         Story::Ban => {
             for deed in [Deed::Ban, Deed::Kick] {

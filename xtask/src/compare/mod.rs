@@ -17,7 +17,7 @@ use rows::{Measure, Program, Row, Run};
 pub struct Args {
     /// Only the rows whose workload is one of these, such as `dogfight` or "dogfight --link wan".
     workloads: Vec<String>,
-    /// A peer's program, already built. By default peer-replicon is built from benches/peers.
+    /// A replicating peer's program, already built. By default peer-replicon is built from benches/peers.
     #[arg(long, value_name = "PROGRAM")]
     peer: Option<PathBuf>,
     /// The `muster` program, already built. By default it is built from this repository.
@@ -46,8 +46,12 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     let muster = built(args.muster.as_deref(), "", "muster-cli", "muster")?;
-    let peer = "peer-replicon";
-    let peer = built(args.peer.as_deref(), "benches/peers", peer, peer)?;
+    let peer = |program, given, name| match reports.iter().any(|it| it.0.program == program) {
+        true => built(given, "benches/peers", name, name),
+        false => Ok(PathBuf::new()),
+    };
+    let ggrs = peer(Program::Ggrs, None, "peer-ggrs")?;
+    let peer = peer(Program::Peer, args.peer.as_deref(), "peer-replicon")?;
     for round in 1..=args.rounds {
         for (run, printed) in &mut reports {
             let rounds = args.rounds;
@@ -55,6 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
             let program = match run.program {
                 Program::Muster => &muster,
                 Program::Peer => &peer,
+                Program::Ggrs => &ggrs,
             };
             printed.push(measure(run, program, &args.wrapper)?);
         }

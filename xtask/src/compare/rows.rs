@@ -13,7 +13,9 @@ pub struct Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
     Muster,
+    /// One that replicates.
     Peer,
+    Ggrs,
 }
 
 /// What a row's result is, given Muster's figure and the other run's.
@@ -80,6 +82,17 @@ const TICK_BYTES: Figure = (
     Measure::Own,
 );
 const EDIT_BYTES: Figure = ("Bytes an edit", "bytes_per_edit", Measure::Own);
+const INPUT_BYTES: Figure = (
+    "Bytes a player a tick",
+    "bytes_per_player_tick",
+    Measure::Gain,
+);
+const ROLLBACK: Figure = ("8 ticks back, µs", "library_us_per_rollback", Measure::Gain);
+const ROLLBACK_FRAME: Figure = (
+    "With the rules, µs",
+    "frame_us_per_rollback",
+    Measure::Share,
+);
 const JOIN_BYTES: Figure = ("Bytes to join", "join_bytes", Measure::Own);
 const MEMORY: Figure = ("Memory, MB", "peak_rss_mb", Measure::Own);
 const MEMORY_SHARE: Figure = ("Memory, MB", "peak_rss_mb", Measure::Share);
@@ -125,6 +138,26 @@ pub fn all(traces: &[PathBuf]) -> Vec<Row> {
         row("voxel", HOST, peer("voxel"), 5.0),
         row("voxel", EDIT_BYTES, peer("voxel"), 8.0),
     ];
+    for words in ["rollback", "rollback --players 4", "rollback --players 8"] {
+        rows.push(row(
+            words,
+            INPUT_BYTES,
+            Some(run(Program::Ggrs, words)),
+            5.0,
+        ));
+    }
+    rows.push(row(
+        "rollback",
+        ROLLBACK,
+        Some(run(Program::Ggrs, "rollback")),
+        1.0,
+    ));
+    rows.push(row(
+        "rollback",
+        ROLLBACK_FRAME,
+        Some(run(Program::Ggrs, "rollback")),
+        2.5,
+    ));
     for trace in traces {
         let mut row = match trace.ends_with(CAR_MATCH) {
             true => row("trace", BYTES, peer("trace"), 9.7),

@@ -2,6 +2,7 @@
 
 mod ball;
 mod figures;
+mod rollback;
 mod rooms;
 mod run;
 mod scaling;
@@ -47,6 +48,9 @@ pub struct Args {
     /// Use this many guests in place of the workload's number.
     #[arg(long, value_name = "N", value_parser = up_to(2048))]
     guests: Option<usize>,
+    /// The players of `rollback`, the host's among them. [default: 2]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(2..=16))]
+    players: Option<usize>,
     /// Measure this many ticks in place of the workload's number.
     #[arg(long, value_name = "N", value_parser = up_to(1_000_000))]
     ticks: Option<usize>,
@@ -86,6 +90,8 @@ enum Name {
     Voxel,
     /// 250 sessions on one port, each with 4 guests and 50 ships, on real encrypted sockets.
     Rooms,
+    /// --players send only input, at a round trip of 100 ms; 1,000 bodies, all moving.
+    Rollback,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, ValueEnum)]
@@ -107,8 +113,19 @@ enum Link {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    if args.trace.is_some() && args.workload != Name::Trace {
-        let message = "--trace goes with the `trace` workload only\n";
+    let conflict = match args.workload {
+        name if args.trace.is_some() && name != Name::Trace => {
+            Some("--trace goes with the `trace` workload only\n")
+        }
+        name if args.players.is_some() && name != Name::Rollback => {
+            Some("--players goes with the `rollback` workload only\n")
+        }
+        Name::Rollback if args.guests.is_some() || args.link != Link::Perfect => {
+            Some("`rollback` has a link of its own, and takes --players\n")
+        }
+        _ => None,
+    };
+    if let Some(message) = conflict {
         clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
     }
     let workload = match args.workload {
@@ -122,6 +139,7 @@ pub fn run(args: &Args) -> Result<()> {
         Name::Sockets => return sockets::run(args),
         Name::Ball => return ball::run(args),
         Name::Voxel => return voxel::run(args),
+        Name::Rollback => return rollback::run(args),
         Name::Rooms => return rooms::run(args),
         Name::Trace => {
             let path = args.trace.as_ref().context("--trace is missing")?;

@@ -50,6 +50,12 @@ pub fn run(args: &Args) -> Result<()> {
         warn(path, cursor.problems());
         return match (wanted, reached) {
             (_, None) => bail!("{} holds no tick that can be read", path.display()),
+            (Some(wanted), Some(reached)) if wanted != reached && cursor.holds_only_input() => {
+                bail!(
+                    "{} is a rollback game's, and has the world only at keyframes; try tick {reached}",
+                    path.display()
+                )
+            }
             (Some(wanted), Some(reached)) if wanted != reached => {
                 bail!("tick {wanted} is not in {}; try {reached}", path.display())
             }

@@ -107,7 +107,11 @@ pub fn bytes(summary: &RecordingSummary) -> Table {
         let name = format!("Message {name}{}", times.unwrap_or_default());
         rows.push(row(&name, used.bytes, false));
     }
-    rows.push(row("Entity ids and flags", sent.framing, false));
+    let framing = match summary.is_rollback {
+        true => "Input, checksums and snapshots",
+        false => "Entity ids and flags",
+    };
+    rows.push(row(framing, sent.framing, false));
     rows.push(row("Roster and session", sent.session, false));
     rows.push(row("Link headers and acks", sent.headers, false));
     rows.push(row("Total", total, false));

@@ -13,7 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use muster_motion::DEFAULT_SEED;
 use muster_sim::CapacityTrace;
-use scenario::{Outcome, Scenario};
+use scenario::{Outcome, Scenario, Synchronisation};
 use serde::Serialize;
 
 use crate::measure::{percentile, rounded};
@@ -35,6 +35,9 @@ pub struct Args {
     /// coming and going. One seed runs, unless --seeds says otherwise.
     #[arg(long, value_name = "HOURS", conflicts_with = "link_trace", value_parser = parse_hours)]
     soak: Option<Duration>,
+    /// Play a rollback game, and check that all members confirm the same input and state.
+    #[arg(long, conflicts_with_all = ["link_trace", "soak"])]
+    rollback: bool,
     /// Tell each run's story on standard error.
     #[arg(long, conflicts_with = "link_trace")]
     verbose: bool,
@@ -108,6 +111,10 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn play_scenarios(args: &Args, seeds: Range<u64>) -> Summary {
     let mut summary = Summary::default();
+    let (way, flag) = match args.rollback {
+        true => (Synchronisation::Rollback, " --rollback"),
+        false => (Synchronisation::Replication, ""),
+    };
     let progress = match args.soak {
         Some(length) => output::progress(length.as_secs() / 60, "simulated minutes"),
         None => output::progress(seeds.end - seeds.start, "seeds"),
@@ -126,18 +133,21 @@ fn play_scenarios(args: &Args, seeds: Range<u64>) -> Summary {
             summary.failed_seeds.push(seed);
             let hours = args.soak.map(|length| length.as_secs_f64() / 3600.0);
             let soak = hours.map_or_else(String::new, |hours| format!(" --soak {hours}"));
-            let replay = format!("muster sim --seeds {seed}..{}{soak} --verbose", seed + 1);
+            let replay = format!(
+                "muster sim{flag} --seeds {seed}..{}{soak} --verbose",
+                seed + 1
+            );
             let report = format!("{failures}  replay: {replay}");
             progress.suspend(|| output::note(report));
         }
     };
     // Stories would interleave, and a soak measures the memory of the whole process.
     if !args.verbose && args.soak.is_none() {
-        parallel::run(seeds, |seed, outcome| tally(seed, outcome, None));
+        parallel::run(seeds, way, |seed, outcome| tally(seed, outcome, None));
         return summary;
     }
     for seed in seeds {
-        let mut scenario = Scenario::new(seed);
+        let mut scenario = Scenario::new(seed, way);
         if args.verbose {
             let progress = progress.clone();
             scenario = scenario.log_to(move |line| progress.suspend(|| output::note(line)));

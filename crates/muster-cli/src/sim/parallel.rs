@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
-use super::scenario::{Outcome, Scenario};
+use super::scenario::{Outcome, Scenario, Synchronisation};
 
 /// Plays each seed, and hands `report` the outcomes in the order of their seeds.
-pub fn run(seeds: Range<u64>, mut report: impl FnMut(u64, Outcome)) {
+pub fn run(seeds: Range<u64>, way: Synchronisation, mut report: impl FnMut(u64, Outcome)) {
     let (mut next, unplayed) = (seeds.start, Mutex::new(seeds));
     let (sender, outcomes) = mpsc::channel();
     thread::scope(|scope| {
@@ -17,7 +17,7 @@ pub fn run(seeds: Range<u64>, mut report: impl FnMut(u64, Outcome)) {
             let take = move || unplayed.lock().ok()?.next();
             scope.spawn(move || {
                 let mut seeds = std::iter::from_fn(take);
-                seeds.try_for_each(|seed| sender.send((seed, Scenario::new(seed).run())))
+                seeds.try_for_each(|seed| sender.send((seed, Scenario::new(seed, way).run())))
             });
         }
         drop(sender);

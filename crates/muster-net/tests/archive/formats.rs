@@ -14,6 +14,7 @@ use muster::{
 };
 
 use crate::game::{Party, player};
+use crate::rollback;
 
 const ADA: PlayerId = PlayerId::new(1);
 const ROOT: u64 = 7;
@@ -355,6 +356,7 @@ fn exchange() -> PathBuf {
 #[ignore = "the `platforms` suite runs it on each platform"]
 fn write_for_other_platforms() {
     use std::env::consts::{ARCH, OS};
+    rollback::assert_gives_its_checksums(crate::skirmish::MATCH);
     write_missing(&exchange().join(format!("{OS}-{ARCH}")));
 }
 
@@ -371,6 +373,7 @@ fn the_files_of_every_platform_open() {
         assert_has_its_session(folder.join(SAVE));
         assert_plays(folder.join(RECORDING));
         assert_plays_edits(folder.join(EDITS));
+        rollback::assert_gives_its_checksums(&fs::read(folder.join(rollback::FILE)).unwrap());
     }
 }
 
@@ -414,6 +417,9 @@ fn write_missing(folder: &Path) {
     println!("{:?}", party.sessions[0].roster().session().0);
     if !save.exists() {
         party.sessions[0].save().unwrap().write(save).unwrap();
+    }
+    if !folder.join(rollback::FILE).exists() {
+        rollback::record(&folder.join(rollback::FILE), 0);
     }
     if !folder.join(EDITS).exists() {
         let mut party = Party::host(&protocol().component::<Strata>(), player("Ada")).unwrap();

@@ -6,5 +6,7 @@ mod formats;
 mod game;
 mod playback;
 mod recording;
+mod rollback;
 mod saves;
+mod skirmish;
 mod versions;

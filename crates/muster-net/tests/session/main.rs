@@ -23,6 +23,7 @@ mod refusals;
 mod reloading;
 mod requests;
 mod restarting;
+mod rollback;
 #[cfg(feature = "server")]
 mod servers;
 mod sockets;

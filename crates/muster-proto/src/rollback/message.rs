@@ -4,7 +4,7 @@
 //! message  = number(tick) (0 edits | 1 0 snapshot | 1 1 bytes(rows))       the last: evidence
 //! edits    = (0 | 1 bytes(lineup)) number(count) effect* bytes(rows)
 //! effect   = slot:32 generation:32 kind:16 bytes
-//! snapshot = (0 | 1 load:32) number(max_entities) bytes(lineup) bytes(rows)
+//! snapshot = (0 | 1 load:32) number(max_entities) bytes(lineup) bytes(pending) bytes(rows)
 //! ```
 
 use std::sync::Arc;
@@ -39,6 +39,8 @@ pub(super) struct Snapshot {
     pub load: Option<LoadId>,
     pub max_entities: usize,
     pub lineup: Arc<Lineup>,
+    /// For an heir, the rows that the host has edited since. They are not patched from any.
+    pub pending: Vec<u8>,
     pub rows: Vec<u8>,
 }
 
@@ -103,6 +105,7 @@ impl Message {
                 (snapshot.load.iter()).for_each(|it| out.bits(it.0.into(), 32));
                 out.number(snapshot.max_entities as u64);
                 out.prefixed_bytes(&snapshot.lineup.bytes);
+                out.prefixed_bytes(&snapshot.pending);
                 &snapshot.rows
             }
             Self::Evidence(rows) => {
@@ -129,6 +132,7 @@ impl Message {
                 load: bits.bit().then(|| LoadId(bits.bits(32) as u32)),
                 max_entities: bits.number_up_to(MAX_ENTITIES as u64) as usize,
                 lineup: lineup(bits)?,
+                pending: bits.prefixed_bytes()?,
                 rows: bits.prefixed_bytes()?,
             })
         } else {

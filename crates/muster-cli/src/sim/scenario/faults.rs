@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use muster::To;
-use muster_sim::Conditions;
+use muster_sim::{Conditions, Network};
 
 use super::check::{Checked, Identity, Recording, Violation};
 use super::hosting::refused;
@@ -102,6 +102,18 @@ impl Fault {
             Self::Stranger => "stranger",
         }
     }
+}
+
+/// How often a network has misbehaved, by the names of the report.
+pub fn network_faults(network: &Network) -> [(&'static str, u64); 5] {
+    let faults = network.faults();
+    [
+        ("loss", faults.lost),
+        ("duplication", faults.duplicated),
+        ("reordering", faults.reordered),
+        ("overflow", faults.overflowed),
+        ("timeout", faults.timed_out),
+    ]
 }
 
 pub fn bad_conditions(rng: &mut Rng) -> Conditions {

@@ -16,7 +16,7 @@ pub struct Stranger {
 }
 
 /// `bytes`, damaged in one of the ways that find faults in a decoder.
-fn mangle(mut bytes: Vec<u8>, rng: &mut Rng) -> Vec<u8> {
+pub fn mangle(mut bytes: Vec<u8>, rng: &mut Rng) -> Vec<u8> {
     let at = rng.usize(..=bytes.len());
     match rng.u8(..8) {
         0 => bytes.truncate(at),

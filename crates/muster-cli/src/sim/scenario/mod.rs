@@ -4,7 +4,7 @@
 //! few rounds. Each is a storm, in which faults are injected, and then a calm, in which the network
 //! is healed and everyone must converge. The checkers know the library only through its public API.
 //! The seed then plays a second, short session, which checks [motion] on a good network, and
-//! last a server of several [rooms].
+//! last a server of several [rooms]. A [rollback] game has a scenario of its own.
 
 mod admission;
 mod check;
@@ -18,11 +18,13 @@ mod motion;
 mod play;
 mod recipe;
 mod restart;
+mod rollback;
 mod rooms;
 mod rules;
 mod simulation;
 mod storm;
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
@@ -30,10 +32,24 @@ use std::time::Duration;
 pub use check::{Promise, Violation};
 use simulation::{Logger, Simulation};
 
+/// How a scenario's game keeps its members in step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Synchronisation {
+    Replication,
+    Rollback,
+}
+
+fn panicked(panic: &(dyn Any + Send)) -> Violation {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref().copied()).unwrap_or_default();
+    Promise::Authority.broken(format!("a member panicked: {text}"))
+}
+
 /// One run, all of which follows from its seed.
 #[must_use]
 pub struct Scenario {
     seed: u64,
+    way: Synchronisation,
     soak: Option<Duration>,
     logger: Option<Logger>,
     watcher: Box<dyn FnMut(Duration)>,
@@ -41,9 +57,10 @@ pub struct Scenario {
 
 impl Scenario {
     /// The run with this seed.
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, way: Synchronisation) -> Self {
         Self {
             seed,
+            way,
             soak: None,
             logger: None,
             watcher: Box::new(|_| {}),
@@ -69,7 +86,29 @@ impl Scenario {
     }
 
     /// Plays it. A panic counts as a violation.
-    pub fn run(mut self) -> Outcome {
+    pub fn run(self) -> Outcome {
+        match self.way {
+            Synchronisation::Replication => self.run_replication(),
+            Synchronisation::Rollback => self.run_rollback(),
+        }
+    }
+
+    fn run_rollback(mut self) -> Outcome {
+        let (network, mut faults) = (muster_sim::Network::new(self.seed), BTreeMap::new());
+        let played = catch_unwind(AssertUnwindSafe(|| {
+            rollback::check(self.seed, network.clone(), &mut faults, &mut |line| {
+                self.logger
+                    .iter_mut()
+                    .for_each(|log| log(&line.to_string()));
+            })
+        }));
+        faults.extend(faults::network_faults(&network));
+        let ending = played.unwrap_or_else(|panic| Err(panicked(&*panic)));
+        let violations = Vec::from_iter(ending.err().map(|it| it.at(network.elapsed())));
+        Outcome { faults, violations }
+    }
+
+    fn run_replication(mut self) -> Outcome {
         let mut simulation = Simulation::new(self.seed, self.soak, self.logger);
         let mut on_the_server = BTreeMap::new();
         let played = catch_unwind(AssertUnwindSafe(|| {
@@ -85,9 +124,7 @@ impl Scenario {
         let ending = played.unwrap_or_else(|panic| {
             // Sessions that were interrupted might panic again as they are dropped.
             std::mem::forget(simulation);
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(panic.downcast_ref().copied()).unwrap_or_default();
-            Err(Promise::Authority.broken(format!("a member panicked: {text}")))
+            Err(panicked(&*panic))
         });
         let ending = ending.err().map(|violation| violation.at(at));
         let violations = leak.into_iter().chain(ending).collect();

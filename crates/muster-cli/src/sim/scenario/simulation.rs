@@ -12,6 +12,7 @@ use super::admission::{Admission, Pass, Policy};
 use super::check::{
     Checked, History, Identity, Messages, Promise, RaisedEffects, ValueLog, Violation, sample,
 };
+use super::faults::network_faults;
 use super::forgery::Stranger;
 use super::game::Process;
 use super::member::{LocalName, Member, Profile};
@@ -136,15 +137,8 @@ impl Simulation {
     }
 
     pub fn fault_counts(&self) -> BTreeMap<&'static str, u64> {
-        let faults = self.network.faults();
         let mut counts = self.counts.clone();
-        counts.extend([
-            ("loss", faults.lost),
-            ("duplication", faults.duplicated),
-            ("reordering", faults.reordered),
-            ("overflow", faults.overflowed),
-            ("timeout", faults.timed_out),
-        ]);
+        counts.extend(network_faults(&self.network));
         counts
     }
 

@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn it_follows_the_bits_and_not_the_pages() {
-        let mut bytes = Vec::from_iter((0..30_000u32).map(|it| (it * it >> 7) as u8));
+        let mut bytes = Vec::from_iter((0..30_000u32).map(|it| ((it * it) >> 7) as u8));
         let whole = Rope::new(&bytes, 239_995);
         let mut builder = RopeBuilder::default();
         for range in [

@@ -55,8 +55,13 @@ impl Default for Downlink {
 impl Guest {
     fn take_snapshot(&mut self, tick: TickNumber, snapshot: Snapshot) -> Result<(), Malformed> {
         let rows = read_rows(self.simulation.registry(), &snapshot.rows, None)?;
+        let pending = read_rows(self.simulation.registry(), &snapshot.pending, None)?;
         self.simulation
             .restart(tick, &rows, snapshot.lineup, snapshot.max_entities);
+        // No view shows them. They become this member's own edits if it takes over.
+        for row in pending.iter().filter(|_| snapshot.load.is_none()) {
+            self.simulation.confirmed.paste(row);
+        }
         if self.plays_in.is_none() {
             self.local
                 .iter_mut()

@@ -1,18 +1,17 @@
 //! What the host sends one guest: a snapshot, and from then on input, checksums and edits.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::streams::Streams;
 use crate::base::bits::BitWriter;
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::time::Time;
-use crate::link::AckStatus;
 use crate::rollback::input::TickInput;
 use crate::rollback::lineup::QueueId;
-use crate::rollback::packet::{CHECKSUMS, ChecksumCodec, Header, MessageMark, Timing};
-use crate::rollback::queue::TickQueue;
-use crate::rollback::simulation::{Simulation, rules_of};
-use crate::rollback::stream::{Codec, Receiver, Sender, SentRanges, overlap};
+use crate::rollback::packet::{Header, MessageMark, Timing};
+use crate::rollback::simulation::Simulation;
+use crate::rollback::stream::{Receiver, SentRanges};
 use crate::rollback::timeline::Timeline;
 use crate::session::links::SyncLink;
 use crate::session::links::fragment::Fragmenter;
@@ -27,8 +26,6 @@ const SNAPSHOT_INTERVAL: Duration = Duration::from_secs(1);
 /// One that has been silent for this long is sent none.
 const SILENCE: Duration = Duration::from_secs(1);
 const MAX_PACKETS_AT_ONCE: usize = 8;
-/// Every so many packets say what the guest's clock should read, and any in which that is news.
-const TIMING_INTERVAL: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Transfer {
@@ -40,17 +37,6 @@ pub(super) enum Transfer {
     Bequest,
     Edits,
     Evidence,
-}
-
-/// The streams that follow a snapshot.
-#[derive(Debug)]
-struct Streams {
-    first: TickNumber,
-    senders: BTreeMap<QueueId, Sender>,
-    /// The newest closed tick that the guest has acknowledged.
-    known_closed: Option<TickNumber>,
-    /// The last that was sent, when, and how many packets ago.
-    timing: Option<(Timing, Time, u32)>,
 }
 
 #[derive(Debug)]
@@ -167,12 +153,7 @@ impl Feed {
     }
 
     pub fn send_snapshot(&mut self, kind: Transfer, tick: TickNumber, bytes: &[u8], now: Time) {
-        self.streams = (kind == Transfer::View).then(|| Streams {
-            first: tick + 1,
-            senders: BTreeMap::new(),
-            known_closed: None,
-            timing: None,
-        });
+        self.streams = (kind == Transfer::View).then(|| Streams::starting_at(tick + 1));
         self.in_flight.iter_mut().for_each(|it| *it = None);
         (self.wants_snapshot_after, self.last_snapshot) = (None, Some(now));
         self.has_bequest |= kind == Transfer::Bequest;
@@ -216,15 +197,7 @@ impl Feed {
                 .flatten()
                 .zip(self.streams.as_mut())
             {
-                if status == AckStatus::Delivered {
-                    streams.known_closed = Some(closed);
-                }
-                for (id, range) in ranges {
-                    streams
-                        .senders
-                        .entry(id)
-                        .and_modify(|it| it.settle(range, status));
-                }
+                streams.settle(closed, ranges, status);
             }
         }
         while let Some(kind) = self.transfers.next_acked(link) {
@@ -308,91 +281,5 @@ impl Feed {
         self.packets[..count]
             .iter()
             .for_each(|it| send(it.as_bytes()));
-    }
-}
-
-impl Streams {
-    /// Keeps one sender for each queue of which the guest may lack anything.
-    fn follow(&mut self, timeline: &Timeline) {
-        self.senders
-            .entry(CHECKSUMS)
-            .or_insert(Sender::starting_at(self.first));
-        for (&id, queue) in &timeline.queues {
-            (self.senders.entry(id)).or_insert(Sender::starting_at(self.first.max(queue.first())));
-        }
-        self.senders
-            .retain(|id, _| *id == CHECKSUMS || timeline.queues.contains_key(id));
-    }
-
-    /// The first tick of which the guest may lack anything.
-    fn oldest_lacking(&self, simulation: &Simulation, timeline: &Timeline) -> TickNumber {
-        let is_open = |(id, it): &(&QueueId, &Sender)| {
-            timeline
-                .queues
-                .get(id)
-                .is_none_or(|queue| it.acked() < queue.end())
-        };
-        let lacking = self.senders.iter().filter(is_open).map(|it| it.1.acked());
-        lacking.min().unwrap_or(simulation.confirmed_tick())
-    }
-
-    fn has_unsent(&self, simulation: &Simulation, timeline: &Timeline) -> bool {
-        self.senders
-            .iter()
-            .any(|(id, sender)| match timeline.queues.get(id) {
-                Some(queue) => sender.has_unsent(queue),
-                None => sender.has_unsent(&simulation.checksums),
-            })
-    }
-
-    fn due_timing(&mut self, timing: Timing, rate: f64, now: Time) -> Option<Timing> {
-        if let Some((last, sent, packets)) = &mut self.timing {
-            *packets += 1;
-            let drift = timing.clock - last.clock - now.since(*sent).as_secs_f64() * rate;
-            if *packets < TIMING_INTERVAL && last.delay == timing.delay && drift.abs() < 0.5 {
-                return None;
-            }
-        }
-        Some(self.timing.insert((timing, now, 0)).0)
-    }
-
-    /// With a `link`, it repeats as much input as that link's loss calls for.
-    fn write(
-        &mut self,
-        simulation: &Simulation,
-        timeline: &Timeline,
-        link: Option<&SyncLink>,
-        out: &mut BitWriter,
-    ) -> SentRanges<QueueId> {
-        fn add<C: Codec>(
-            (id, sender): (QueueId, &mut Sender),
-            stream: (&C, &TickQueue<C::Item>),
-            overlap: u64,
-            (ranges, out): (&mut SentRanges<QueueId>, &mut BitWriter),
-        ) {
-            if let Some(range) = sender.next_range(stream, overlap, out) {
-                out.bit(true);
-                out.number((id.0 - ranges.last().map_or(0, |it| it.0.0 + 1)).into());
-                sender.write(stream, range.clone(), out);
-                ranges.push((id, range));
-            }
-        }
-        let ((input, _), mut ranges) = (rules_of(simulation.registry()), SentRanges::new());
-        let overlap = link.map_or(0, |link| {
-            overlap(input, simulation.lineup.queues.len(), link)
-        });
-        for (&id, sender) in &mut self.senders {
-            match timeline.queues.get(&id) {
-                Some(queue) => add((id, sender), (input, queue), overlap, (&mut ranges, out)),
-                None => add(
-                    (id, sender),
-                    (&ChecksumCodec, &simulation.checksums),
-                    0,
-                    (&mut ranges, out),
-                ),
-            }
-        }
-        out.bit(false);
-        ranges
     }
 }

@@ -5,6 +5,7 @@ mod gate;
 mod inbound;
 mod interface;
 mod pacing;
+mod streams;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
@@ -26,6 +27,8 @@ use crate::session::ids::LoadId;
 use crate::session::links::SyncLink;
 use crate::session::roster::{Role, Roster};
 use crate::session::sync::ViewState;
+use crate::world::World;
+use crate::world::copy::SlotCopy;
 use feed::{Feed, MAX_INPUT_LAG_SECONDS, Transfer};
 use gate::Gate;
 use pacing::{Pacing, Path};
@@ -55,15 +58,27 @@ pub(super) struct Host {
     now: Time,
 }
 
+/// What the game has done to the confirmed world since its last tick.
+fn pending_edits(world: &World) -> Vec<SlotCopy> {
+    let slots = world.tracker.touched.iter();
+    slots.map(|slot| world.copy_at(slot, world.now)).collect()
+}
+
 impl Host {
     pub fn new(mut simulation: Simulation, max_entities: usize, now: Time) -> Self {
-        let tick = simulation.confirmed_tick();
+        let (tick, inherited) = (
+            simulation.confirmed_tick(),
+            pending_edits(&simulation.confirmed),
+        );
         simulation.restart(
             tick,
             &simulation.confirmed.copy_all_at(tick),
             Arc::default(),
             max_entities,
         );
+        inherited
+            .iter()
+            .for_each(|row| simulation.confirmed.paste(row));
         let mut clock = Clock::default();
         clock.set((tick.0 + 1) as f64);
         Self {
@@ -172,13 +187,7 @@ impl Host {
         if lineup.is_none() && world.tracker.touched.is_empty() && world.effects.is_empty() {
             return;
         }
-        let rows = Vec::from_iter(
-            world
-                .tracker
-                .touched
-                .iter()
-                .map(|slot| world.copy_at(slot, tick)),
-        );
+        let rows = pending_edits(world);
         let message = Message::Edits(Edits {
             lineup: lineup.cloned(),
             rows: write_rows(&world.registry, &rows, Some((world, tick - 1))),
@@ -237,12 +246,13 @@ impl Host {
         let (world, confirmed) = (&self.simulation.confirmed, self.simulation.confirmed_tick());
         // An heir that will not play on from its copy gets the edits that no tick has taken yet.
         let load = (kind == Transfer::View).then_some(self.load);
-        let rows = world.copy_all_at(confirmed + u64::from(load.is_none()));
+        let pending = load.map_or_else(|| pending_edits(world), |_| Vec::new());
         let snapshot = Snapshot {
             load,
             max_entities: world.max_entities(),
             lineup: self.simulation.lineup.clone(),
-            rows: write_rows(&world.registry, &rows, None),
+            pending: write_rows(&world.registry, &pending, None),
+            rows: write_rows(&world.registry, &world.copy_all_at(confirmed), None),
         };
         Message::Snapshot(snapshot).write(confirmed)
     }

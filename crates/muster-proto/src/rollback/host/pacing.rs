@@ -15,6 +15,9 @@ const RISE_INTERVAL: Duration = Duration::from_millis(100);
 /// It falls only once it has been too long for this time, and then half as fast as it rises.
 const FALL_AFTER: Duration = Duration::from_secs(2);
 
+/// The most that is allowed for jitter. A link that has just become slower reports far more.
+const MAX_MARGIN: Duration = Duration::from_millis(100);
+
 /// A guest's link, in ticks.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Path {
@@ -27,7 +30,7 @@ impl Path {
     pub fn of(link: &LinkStats, rate: f64) -> Self {
         Self {
             one_way: link.round_trip.as_secs_f64() * rate / 2.0,
-            margin: 1.0 + 2.0 * link.jitter.as_secs_f64() * rate,
+            margin: 1.0 + (2 * link.jitter).min(MAX_MARGIN).as_secs_f64() * rate,
         }
     }
 }

@@ -69,6 +69,11 @@ impl Cursor {
         })
     }
 
+    /// Whether it is a rollback game's, which has the world only at keyframes.
+    pub fn holds_only_input(&self) -> bool {
+        self.rollback.is_some()
+    }
+
     pub(super) fn catalog(&self) -> &Arc<Catalog> {
         &self.index.catalog
     }

@@ -132,7 +132,7 @@ impl Replay {
 
     /// Whether it is a rollback game's, which gets to an instant only by [`next_tick`](Self::next_tick).
     pub fn needs_rules(&self) -> bool {
-        self.cursor.rollback.is_some()
+        self.cursor.holds_only_input()
     }
 
     /// In such a recording, jumps to the game's `tick`. That is not before `instant`.

@@ -260,6 +260,7 @@ impl RecordingSummary {
             summary.ticks += 1;
             summary.range.get_or_insert((tick, tick)).1 = tick;
         }
+        summariser.summary.is_rollback = cursor.holds_only_input();
         summariser.summary.problems = cursor.index.problems;
         summariser.finish()
     }

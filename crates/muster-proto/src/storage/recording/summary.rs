@@ -21,6 +21,8 @@ pub struct RecordingSummary {
     /// The first and the last of them.
     pub range: Option<(TickNumber, TickNumber)>,
     pub duration: Duration,
+    /// Whether it is of a game that sends only input.
+    pub is_rollback: bool,
     /// Whether it was stopped cleanly.
     pub complete: bool,
     pub problems: Vec<FileProblem>,

@@ -27,7 +27,7 @@ pub(super) use effects::{RaisedEffects, ShownEffects};
 pub(super) use history::{History, Play, SessionState, TermId};
 pub(super) use messages::Messages;
 pub(super) use record::Fact;
-pub(super) use recording::Recording;
+pub(super) use recording::{Recording, Sink};
 pub(super) use relevancy::Identity;
 pub(super) use replication::{Replica, sample};
 pub(super) use snapshot::{Snapshot, Writes};
@@ -65,6 +65,8 @@ pub enum Promise {
     Isolation,
     /// A party gets in together or not at all, and on one team.
     Party,
+    /// All members of a rollback game confirm the same input and the same world at every tick.
+    Lockstep,
 }
 
 impl Promise {
@@ -110,7 +112,7 @@ impl Violation {
         Self { detail, ..self }
     }
 
-    pub(super) fn by(self, member: Identity) -> Self {
+    pub(super) fn by(self, member: impl fmt::Display) -> Self {
         let detail = format!("{member} {}", self.detail);
         Self { detail, ..self }
     }

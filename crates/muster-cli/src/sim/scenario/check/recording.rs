@@ -14,7 +14,13 @@ const MAX_TICKS: usize = 150;
 
 /// Bytes that the recording's own thread writes.
 #[derive(Clone, Default)]
-struct Sink(Arc<Mutex<Vec<u8>>>);
+pub struct Sink(Arc<Mutex<Vec<u8>>>);
+
+impl Sink {
+    pub fn take(&self) -> Vec<u8> {
+        std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -60,8 +66,7 @@ impl Recording {
         let Some(&(first, _)) = self.ticks.first() else {
             return Ok(());
         };
-        let bytes =
-            std::mem::take(&mut *self.sink.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let bytes = self.sink.take();
         let mut playback = Playback::from_bytes(protocol, bytes).map_err(failed)?;
         playback.seek_tick(first);
         for (tick, written) in &self.ticks {
