@@ -134,3 +134,35 @@ fn a_save_holds_the_confirmed_world_and_the_match_goes_on_from_it() {
         (worlds[&guest.tick()].clone(), 2)
     );
 }
+
+#[test]
+fn a_file_that_turns_into_a_rollback_games_halfway_is_played_as_one_from_there() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join(FILE);
+    let plain = Protocol::new("skirmish").tick_rate(50).input::<Pad>();
+    let plain = plain
+        .component::<Craft>()
+        .component::<Mine>()
+        .value::<Log>();
+    let mut party = Party::host(&plain, player("Ada")).unwrap();
+    party.idle(10);
+    party.sessions[0].record(&file).unwrap();
+    party.play(1, |mut host| skirmish::rules(&mut host, PULL).unwrap());
+    party.sessions[0].stop_recording().unwrap();
+
+    let starts = |bytes: &[u8], kind: u8| {
+        let head = [&b"\xb1BLK"[..], &[kind]].concat();
+        Vec::from_iter((0..bytes.len()).filter(|&at| bytes[at..].starts_with(&head)))
+    };
+    let (first, (key, end)) = (fs::read(&file).unwrap(), (1, 3));
+    let mixed = [
+        &first[..starts(&first, end)[0]],
+        &MATCH[starts(MATCH, key)[1]..],
+    ]
+    .concat();
+    let (mut playback, mut ticks) = (Playback::from_bytes(&protocol(), mixed).unwrap(), 0);
+    while playback.step() {
+        ticks += catch_up(&mut playback, PULL).unwrap();
+    }
+    assert!(ticks > 700, "{ticks}");
+}

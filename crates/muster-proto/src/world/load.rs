@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn a_damaged_file_cannot_take_the_values_from_a_rollback_world() {
         let registry = Protocol::new("test").value::<Team>().compile().unwrap();
-        let mut world = HostWorld::rewindable(registry.into(), Spawner::Rules, 9, TickNumber(1));
+        let mut world = HostWorld::rewindable(registry, Spawner::Rules, 9, TickNumber(1));
         world.set_value(Team(7)).unwrap();
         let intruder = EntityId {
             generation: Generation(9),

@@ -215,7 +215,10 @@ impl Replay {
         let (table, catalog) = (&self.cursor.table, self.cursor.catalog());
         self.previous = self.loader.world.now;
         let mut whole = mem::take(&mut self.pending.restarted);
-        if self.previous.0 == 0 || !(1..=LONGEST_GAP).contains(&current.tick.since(self.previous)) {
+        let follows = (1..=LONGEST_GAP).contains(&current.tick.since(self.previous));
+        // Only a damaged file becomes a rollback game's halfway.
+        let suits = self.loader.world.mode.rewinder().is_some() == self.needs_rules();
+        if self.previous.0 == 0 || !follows || !suits {
             match self.cursor.rollback {
                 Some(limit) => {
                     let registry = self.loader.world.registry.clone();
