@@ -11,7 +11,7 @@ use crate::world::World;
 /// Names the inputs of one player, from when it begins to play until it leaves or only watches.
 /// A host counts them from 1.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct QueueId(pub u32);
+pub(crate) struct QueueId(pub u32);
 
 #[derive(Replicate)]
 struct LineupRecord {

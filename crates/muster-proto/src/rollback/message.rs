@@ -25,7 +25,7 @@ pub(super) const MAX_MESSAGE_BYTES: usize = 1 << 30;
 
 /// What the host did between two ticks. It takes effect at the start of the second.
 #[derive(Debug)]
-pub(super) struct Edits {
+pub(crate) struct Edits {
     pub lineup: Option<Arc<Lineup>>,
     pub effects: Vec<Occurrence>,
     /// Patched from the tick before, so they are read only once that is confirmed.

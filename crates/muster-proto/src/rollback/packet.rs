@@ -92,7 +92,7 @@ impl Header {
 
 /// As much of a world's checksum as travels. A desync lasts, so the next tick shows one that it misses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct ShortChecksum(pub u16);
+pub(crate) struct ShortChecksum(pub u16);
 
 pub(super) struct ChecksumCodec;
 

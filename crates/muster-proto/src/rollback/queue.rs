@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::base::ids::TickNumber;
 
 #[derive(Clone, Debug)]
-pub(super) struct TickQueue<T> {
+pub(crate) struct TickQueue<T> {
     first: TickNumber,
     items: VecDeque<T>,
 }

@@ -13,7 +13,7 @@ use crate::schema::protocol::InputType;
 pub(super) type InputQueue = TickQueue<TickInput>;
 
 #[derive(Debug, Default)]
-pub(super) struct Timeline {
+pub(crate) struct Timeline {
     /// The input that the host has decided. It never changes.
     pub queues: BTreeMap<QueueId, InputQueue>,
     /// On a guest, what its own players have given. The host will most likely decide on the same.

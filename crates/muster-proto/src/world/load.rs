@@ -89,7 +89,7 @@ mod tests {
     use crate::base::ids::{Generation, Team};
     use crate::schema::protocol::Protocol;
     use crate::world::HostWorld;
-    use crate::world::rewind::Spawner;
+    use crate::world::rewinder::Spawner;
 
     #[test]
     fn a_damaged_file_cannot_take_the_values_from_a_rollback_world() {

@@ -31,6 +31,7 @@ mod read;
 pub(crate) mod relations;
 pub(crate) mod rewind;
 mod rewindable;
+pub(crate) mod rewinder;
 mod row_builder;
 pub(crate) mod row_edit;
 pub(crate) mod slot_set;

@@ -7,65 +7,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 use std::sync::Arc;
 
-use super::history::{History, Row, Stamp};
+use super::history::{Row, Stamp};
 use super::relations::RelationKeys;
+use super::rewinder::{Rewinder, Spawner};
 use super::slot_set::SlotSet;
-use super::store::{Store, StoreEntry};
-use super::{HostWorld, MAX_ENTITIES, Mode, VALUES, World, WorldError};
-use crate::base::ids::{EntityId, Generation, Slot, TickNumber};
+use super::store::StoreEntry;
+use super::{HostWorld, Mode, VALUES, World};
+use crate::base::ids::{EntityId, Slot, TickNumber};
 use crate::schema::protocol::{AudienceMask, Registry};
-
-/// Who spawns in a world. Each has ids of its own.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Spawner {
-    /// The host's game, between ticks.
-    Host,
-    Rules,
-}
-
-#[derive(Debug)]
-pub(crate) struct Rewinder {
-    spawner: Spawner,
-    max_entities: usize,
-    live: usize,
-    /// The slots of the store that were empty when the last tick ended, and still are.
-    vacant: SlotSet,
-    /// Despawned entities whose slots were given to others, and in which tick.
-    displaced: BTreeMap<(Slot, TickNumber), StoreEntry>,
-    /// Their keys, oldest first.
-    displacements: VecDeque<(Slot, TickNumber)>,
-}
-
-impl Rewinder {
-    pub fn displaced(&self) -> impl Iterator<Item = &History> {
-        self.displaced.values().map(|it| &it.history)
-    }
-
-    pub fn check_room(&self, store: &Store) -> Result<(), WorldError> {
-        (self.live < self.max_entities && self.next_slot(store).index() <= MAX_ENTITIES)
-            .then_some(())
-            .ok_or(WorldError::TooManyEntities(self.max_entities))
-    }
-
-    fn next_slot(&self, store: &Store) -> Slot {
-        (self.vacant.iter().next()).unwrap_or(Slot(store.entries.len() as u32))
-    }
-
-    /// A slot is given out at most once in a tick, so the tick tells its entities apart.
-    pub fn next_id(&self, store: &Store, now: TickNumber) -> EntityId {
-        EntityId {
-            slot: self.next_slot(store),
-            generation: Generation((2 * now.0 + self.spawner as u64) as u32),
-        }
-    }
-
-    /// Follows a slot's entity as it comes or goes.
-    pub fn count(&mut self, slot: Slot, was_live: bool, is_live: bool) {
-        if slot != VALUES.slot {
-            self.live = self.live + usize::from(is_live) - usize::from(was_live);
-        }
-    }
-}
 
 /// What some ticks wrote.
 #[derive(Debug, Default)]

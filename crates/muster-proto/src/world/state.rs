@@ -13,7 +13,7 @@ use super::holders::Holders;
 use super::participant::Participant;
 use super::predicted::PredictedEntities;
 use super::relations::Relations;
-use super::rewind::Rewinder;
+use super::rewinder::Rewinder;
 use super::row_builder::RowBuilder;
 use super::snapshot::Snapshots;
 use super::store::Store;

@@ -24,7 +24,7 @@ impl Checksum {
         Self(hashes.fold(0, u64::wrapping_add))
     }
 
-    pub(in crate::rollback) fn short(self) -> ShortChecksum {
+    pub(crate) fn short(self) -> ShortChecksum {
         ShortChecksum((self.0 >> 48) as u16)
     }
 }

@@ -65,7 +65,7 @@ impl Progress {
 
 /// How far a member may run.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::rollback) struct Bounds {
+pub(crate) struct Bounds {
     /// The last tick that its clock has reached.
     pub due: TickNumber,
     /// The last that it may run on guesses.
@@ -73,7 +73,7 @@ pub(in crate::rollback) struct Bounds {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::rollback) enum Step {
+pub(crate) enum Step {
     /// A tick that had been run was right.
     Confirmed,
     /// A tick is open for the rules.
@@ -99,13 +99,13 @@ impl Simulation {
     }
 
     /// Whether `tick` may be run in this frame. One who is far behind catches up over several.
-    pub(in crate::rollback) fn may_run(&self, tick: TickNumber, due: TickNumber) -> bool {
+    pub(crate) fn may_run(&self, tick: TickNumber, due: TickNumber) -> bool {
         let most = self.progress.shown + u64::from(self.registry().tick_rate()) / 2 + 1;
         tick <= due.min(most).max(self.progress.furthest)
     }
 
     /// Does the next thing that is due. No tick may be open.
-    pub(in crate::rollback) fn step(&mut self, timeline: &Timeline, bounds: Bounds) -> Step {
+    pub(crate) fn step(&mut self, timeline: &Timeline, bounds: Bounds) -> Step {
         let (next, rate) = (self.confirmed.now, u64::from(self.registry().tick_rate()));
         let is_muted = |tick: TickNumber| bounds.due.since(tick) > rate / 2 + 1;
         if self.may_run(next, bounds.due) && timeline.is_final(next, &self.lineup) {
@@ -225,7 +225,7 @@ impl Simulation {
     ///
     /// # Panics
     /// In the test mode, if the tick's two runs differ.
-    pub(in crate::rollback) fn end_tick(&mut self, follows: bool) {
+    pub(crate) fn end_tick(&mut self, follows: bool) {
         let Some((open, run)) = self.progress.open.take().zip(self.runs.back_mut()) else {
             return;
         };

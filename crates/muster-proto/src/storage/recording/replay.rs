@@ -26,7 +26,7 @@ use crate::storage::loader::Loader;
 use crate::world::HostWorld;
 use crate::world::changes::Change;
 use crate::world::fractional_tick::FractionalTick;
-use crate::world::rewind::Spawner;
+use crate::world::rewinder::Spawner;
 use crate::world::slot_set::SlotSet;
 use crate::world::view::{Blending, View};
 
