@@ -25,11 +25,13 @@ def pause(host, seat, what, action):
     passed(f"after {what} the browser is back in its seat")
 
 
-def stop(process):
+def stop(*processes):
     """For longer than a connection lasts in silence."""
-    process.signal(signal.SIGSTOP)
+    for process in processes:
+        process.signal(signal.SIGSTOP)
     time.sleep(35)
-    process.signal(signal.SIGCONT)
+    for process in processes:
+        process.signal(signal.SIGCONT)
 
 
 def check_datagrams(tab):
@@ -65,7 +67,8 @@ def in_chromium(tab, listing, ada, bo):
     photograph(tab, "chromium-back")
     pause(ada, seat, "a stop that outlasts its connection", lambda: stop(tab.browser))
     assert fly(tab) == seat
-    stop(ada)
+    # Bo would otherwise take over, and rightly stay the host. He accepts no browsers.
+    stop(ada, bo)
     assert fly(tab) == seat
     passed("its dials while the host is stopped do not make Chromium hold the next one back")
 
