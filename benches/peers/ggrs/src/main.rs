@@ -1,6 +1,7 @@
 //! ggrs on the `rollback` workload: `peer-ggrs rollback --players N`.
 //!
-//! ggrs reads the system's clock, so the match whose bytes are counted is played in real time.
+//! ggrs reads the system's clock, so each warm-up, and the match whose bytes are counted, are
+//! played in real time.
 
 mod link;
 
@@ -32,7 +33,7 @@ impl ggrs::Config for Config {
 enum Purpose {
     /// In real time, with ggrs' defaults, which send no checksums.
     Counting,
-    /// As fast as it goes, with checksums compared.
+    /// As fast as it goes once it is warm, with checksums compared.
     Timing,
 }
 
@@ -140,7 +141,7 @@ impl Game {
     fn play(&mut self, frames: usize) -> Result<()> {
         let start = Instant::now();
         for frame in 0..frames {
-            if self.purpose == Purpose::Counting {
+            if self.purpose == Purpose::Counting || self.network.borrow().frame < Contest::WARM_UP {
                 std::thread::sleep((Contest::TICK * frame as u32).saturating_sub(start.elapsed()));
             }
             self.network.borrow_mut().frame += 1;
@@ -157,7 +158,7 @@ fn timed_match(players: usize) -> Result<Game> {
     for one_way in [path, path - 1, path + 1] {
         let mut game = Game::start(Purpose::Timing, players, one_way, 2 * Contest::TIMED_DEPTH)?;
         game.play(Contest::TICKS)?;
-        if game.times[0].len() > 50 {
+        if game.times[0].len() > 50 && game.stalled == 0 {
             return Ok(game);
         }
     }
