@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::base::ids::TickNumber;
-use crate::input::BACKLOG;
+use crate::input::{BACKLOG, extrapolate};
 use crate::rollback::input::TickInput;
 use crate::rollback::lineup::QueueId;
 use crate::rollback::stream::Codec;
@@ -18,6 +18,8 @@ pub(super) struct Gate {
     pub queue: QueueId,
     /// What the player holds as far as is known, with the presses and sums that came too late.
     carried: TickInput,
+    /// The substitutes that have been made since its last input came.
+    missed: u64,
     /// Whether its input comes early enough to be waited for. If not, substitutes are made at once.
     pub is_awaited: bool,
     /// For how much longer it may hold up the others.
@@ -29,6 +31,7 @@ impl Gate {
         Self {
             queue,
             carried: input.neutral(),
+            missed: 0,
             is_awaited: false,
             patience: max_stall,
         }
@@ -59,7 +62,7 @@ impl Gate {
                 lanes[lane] = sum.clamp(limit(field.span.min), limit(field.span.max));
             }
         }
-        self.carried.lanes = lanes;
+        (self.carried.lanes, self.missed) = (lanes, 0);
         if tick == queue.end() {
             queue.push(self.take(input, given.is_given));
         }
@@ -73,16 +76,17 @@ impl Gate {
         end: TickNumber,
     ) {
         while queue.end() < end {
+            self.missed += 1;
             queue.push(self.take(input, false));
         }
     }
 
     /// One tick's worth of what is carried.
     fn take(&mut self, input: &InputType, is_given: bool) -> TickInput {
-        let mut lanes = self.carried.lanes.clone();
+        let mut lanes = extrapolate(input, &self.carried.lanes, self.missed);
         for field in input.accumulated() {
             for lane in field.range() {
-                lanes[lane] = lanes[lane].clamp(field.span.min, field.span.max);
+                lanes[lane] = self.carried.lanes[lane].clamp(field.span.min, field.span.max);
                 self.carried.lanes[lane] -= lanes[lane];
             }
         }
@@ -100,5 +104,48 @@ impl Gate {
         if self.is_awaited {
             self.patience = max_stall.min(self.patience + time / REPAYMENT);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::Replicate;
+    use crate::schema::protocol::Protocol;
+
+    #[derive(Replicate, Default)]
+    struct Stick {
+        turn: i8,
+        gear: i8,
+    }
+
+    #[test]
+    fn a_substitute_decays_as_a_guess_does() {
+        let protocol = Protocol::new("a")
+            .tick_rate(10)
+            .input::<Stick>()
+            .share_input();
+        let registry = protocol
+            .decay_input("turn", Duration::from_millis(100))
+            .compile()
+            .unwrap();
+        let input = registry.input.as_ref().unwrap();
+        let (mut gate, mut queue) = (
+            Gate::new(QueueId::default(), input, Duration::ZERO),
+            InputQueue::starting_at(TickNumber(1)),
+        );
+        let (first, lanes) = (queue.end(), [80, 3][..].into());
+        gate.receive(
+            input,
+            &mut queue,
+            first,
+            &TickInput {
+                lanes,
+                is_given: true,
+            },
+        );
+        gate.substitute_before(input, &mut queue, first + 3);
+        let made = [0, 1, 2].map(|later| queue.get(first + later).unwrap().lanes.to_vec());
+        assert_eq!(made, [[80, 3], [40, 3], [20, 3]]);
     }
 }
