@@ -1,6 +1,6 @@
 //! What Muster's own crates share. They pin this crate's version, so it may change in any release.
 
-pub use muster_proto::__private::derive;
+pub use muster_proto::__private::{data, derive};
 
 pub use crate::discovery::invite::is_invite_code;
 pub use crate::transport::combined::Combined;
@@ -17,6 +17,11 @@ pub fn first_numbers(mut settings: Settings, tick: TickNumber, sequence: u64) ->
 /// Whether the host has changes that its heirs have not received.
 pub fn heirs_lag(session: &Session) -> bool {
     session.member.session.heirs_lag()
+}
+
+/// Marks a session that a panic has interrupted, so that dropping it neither runs nor saves it.
+pub fn abandon(session: &mut Session) {
+    session.is_abandoned = true;
 }
 
 /// The parsers that a program otherwise reaches only through a socket.

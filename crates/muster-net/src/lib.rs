@@ -34,6 +34,7 @@
 //! | To | See |
 //! |---|---|
 //! | Describe the game's types | [`Replicate`](trait@Replicate), [`Protocol`], [`Sharing`], [`Interest`] |
+//! | Describe them at run time | [`dynamic`] |
 //! | Host, join and leave | [`Session`], [`Settings`], [`Event`], [`Roster`] |
 //! | Write rules | [`Tick`], [`World`], [`Host`], [`HostWorld`] |
 //! | Predict | [`Prediction`], [`Rewindable`] |
@@ -58,6 +59,8 @@ mod storage;
 pub mod transport;
 
 pub use discovery::invite::{Invite, InviteError};
+#[doc(inline)]
+pub use muster_proto::dynamic;
 pub use muster_proto::{
     Applicant, Application, ApplicationId, Audience, Ban, Belongings, Budget, Bundle, Change,
     ChangedSet, CodecError, ComponentBytes, Delivery, Departure, Destination, Desync, Difference,

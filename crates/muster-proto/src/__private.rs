@@ -36,6 +36,12 @@ pub mod derive {
     };
 }
 
+/// What another form of a definition's values, such as a C struct, is read and written through.
+pub mod data {
+    pub use crate::schema::dynamic::{type_of, with_default};
+    pub use crate::schema::{Decode, Encode, Identify, Identity, Size, Typed, intern};
+}
+
 /// The JSON that games and a directory exchange.
 #[cfg(feature = "directory")]
 pub mod directory {
@@ -45,7 +51,6 @@ pub mod directory {
 /// Saves and recordings.
 pub mod storage {
     pub use crate::member::next_replayed_tick;
-    pub use crate::schema::Value;
     pub use crate::storage::SavedWorld;
     pub use crate::storage::recording::*;
 }

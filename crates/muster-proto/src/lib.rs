@@ -22,6 +22,34 @@ mod session;
 mod storage;
 mod world;
 
+/// Types that a program defines while it runs, as a scripting language or an engine's editor must.
+///
+/// A [`Definition`](dynamic::Definition) stands for a derived type, and plays with it. Write its values with
+/// the usual calls, and read them with those whose names end in `_dynamic`.
+///
+/// ```
+/// # extern crate muster_proto as muster;
+/// use muster::dynamic::{Definition, Field, Kind};
+/// use muster::{Protocol, Replicate, Sharing};
+///
+/// #[derive(Replicate)]
+/// struct Door {
+///     #[net(range = 0.0..=1.0, step = 0.125)]
+///     open: f32,
+/// }
+///
+/// let open = Field::new("open", Kind::F32).range(0.0..=1.0).step(0.125);
+/// let door = Definition::record("Door", [open])?;
+/// let defined = Protocol::new("my-game").component_dynamic(&door, Sharing::new());
+/// assert_eq!(defined.hash()?, Protocol::new("my-game").component::<Door>().hash()?);
+/// # Ok::<(), muster::Error>(())
+/// ```
+pub mod dynamic {
+    pub use crate::schema::dynamic::{Definition, DefinitionError, Dynamic, Field, Kind};
+    pub use crate::schema::protocol::Direction;
+    pub use crate::schema::{Data, Reader, Value};
+}
+
 pub use base::bits::MAX_DATAGRAM;
 pub use base::connection::{Address, ChannelBinding, ConnectionId, Fingerprint};
 pub use base::file_error::{FileError, FileProblem};

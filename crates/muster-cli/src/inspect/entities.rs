@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use muster_proto::__private::storage::{Cursor, Value};
+use muster::dynamic::Value;
+use muster_proto::__private::storage::Cursor;
 use muster_proto::{EntityId, TickNumber};
 use serde_json::{Map, Value as Json, json};
 

@@ -1,6 +1,9 @@
 //! A session's messages and requests.
 
+use muster_proto::__private::data::Typed;
+
 use super::Session;
+use crate::dynamic::{Data, Reader};
 use crate::{Error, PlayerId, Received, Replicate, Request, RequestFailure, RequestId, To};
 
 /// Messages and requests.
@@ -22,12 +25,12 @@ impl Session {
     /// assert_eq!((received.from, &*received.message.0), (session.player(), "hello"));
     /// # Ok::<(), muster::Error>(())
     /// ```
-    pub fn send<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
+    pub fn send<M: Data>(&mut self, to: To, message: &M) -> Result<(), Error> {
         self.member.session.send(self.player(), to, message)
     }
 
     /// Sends a message from one of the [`local_players`](Self::local_players).
-    pub fn send_from<M: Replicate>(
+    pub fn send_from<M: Data>(
         &mut self,
         player: PlayerId,
         to: To,
@@ -39,7 +42,12 @@ impl Session {
     /// The next message of this type. Each type has its own queue, which can still be read after
     /// the session closes.
     pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
-        self.member.session.next_message()
+        self.member.session.next_message(&Typed::NEW)
+    }
+
+    /// [`next_message`](Self::next_message), for a type that is defined at run time.
+    pub fn next_message_dynamic<R: Reader>(&mut self, message: &R) -> Option<Received<R::Output>> {
+        self.member.session.next_message(message)
     }
 
     /// Asks the host's rules something, also on the host. It ends in one reply or one failure,

@@ -18,9 +18,11 @@ use std::time::Duration;
 
 use muster_proto::__private::Member;
 use muster_proto::__private::compile;
+use muster_proto::__private::data::Typed;
 pub use settings::Settings;
 pub use target::Target;
 
+use crate::dynamic::{Data, Reader};
 use crate::storage::HeldSeatFile;
 use crate::{
     Change, Effect, Error, Event, Host, PlayerId, Profile, Protocol, Replicate, Tick, View,
@@ -162,6 +164,21 @@ impl Session {
 
     /// Takes in what has arrived and does what is due. Call it once a frame. It never blocks.
     pub fn update(&mut self) {
+        self.network.follow_real_time();
+        self.catch_up();
+    }
+
+    /// [`update`](Self::update), for an engine that calls it once in each fixed `step` of its own.
+    ///
+    /// Such steps come in bunches, a few in one frame and none in the next. This moves the session's
+    /// clock by exactly `step`, so that ticks and the view move evenly from one step to the next.
+    /// The clock never passes the real one, and jumps to it if it falls 150 ms behind.
+    pub fn update_by(&mut self, step: Duration) {
+        self.network.step(step);
+        self.catch_up();
+    }
+
+    fn catch_up(&mut self) {
         self.tick_is_open = false;
         #[cfg(not(target_family = "wasm"))]
         self.autosave_if_due();
@@ -191,7 +208,7 @@ impl Session {
             .member
             .session
             .next_deadline()
-            .since(self.network.now());
+            .since(self.network.transport.now());
         self.network.transport.wait(at_most.min(until_due))
     }
 
@@ -199,7 +216,7 @@ impl Session {
     ///
     /// # Panics
     /// If `I` is not the protocol's input type.
-    pub fn set_input<I: Replicate>(&mut self, input: I) {
+    pub fn set_input<I: Data>(&mut self, input: I) {
         if let Some(player) = self.player() {
             self.set_input_for(player, input);
         }
@@ -209,7 +226,7 @@ impl Session {
     ///
     /// # Panics
     /// If `I` is not the protocol's input type.
-    pub fn set_input_for<I: Replicate>(&mut self, player: PlayerId, input: I) {
+    pub fn set_input_for<I: Data>(&mut self, player: PlayerId, input: I) {
         self.member.set_input(player, &input);
     }
 
@@ -251,7 +268,7 @@ impl Session {
     /// # Ok::<(), muster::Error>(())
     /// ```
     pub fn next_tick(&mut self) -> Option<Tick<'_>> {
-        self.member.time_replays(|| self.network.now());
+        self.member.time_replays(|| self.network.transport.now());
         let tick = self.member.next_tick(&mut self.network);
         self.tick_is_open = tick.is_some();
         tick
@@ -266,7 +283,12 @@ impl Session {
     /// The next news of an effect of this type, which the rules have [raised](crate::World::raise).
     /// Read them after a frame's ticks. The newest 1,024 unread ones of each type are kept.
     pub fn next_effect<E: Replicate>(&mut self) -> Option<Effect<E>> {
-        self.member.next_effect()
+        self.member.next_effect(&Typed::NEW)
+    }
+
+    /// [`next_effect`](Self::next_effect), for a type that is defined at run time.
+    pub fn next_effect_dynamic<R: Reader>(&mut self, effect: &R) -> Option<Effect<R::Output>> {
+        self.member.next_effect(effect)
     }
 
     /// The host's powers between ticks, if this machine hosts. What it does to the world is sent
@@ -367,6 +389,7 @@ impl Session {
 
     /// Leaves, and waits for the others to hear if the transport can wait.
     fn leave_and_wait(&mut self) {
+        self.network.follow_real_time();
         self.leave();
         let mut deadline = self.network.now() + MAX_LEAVE_TIME;
         // After a panic the state may be half updated, so the session is not run any further.

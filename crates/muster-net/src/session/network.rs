@@ -1,6 +1,7 @@
 //! Opens the transport and the sources of listings that the settings describe.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use muster_proto::__private::{Config, Endpoint, Member, Port};
 
@@ -12,6 +13,9 @@ use crate::transport::{
     TransportEvent,
 };
 use crate::{Error, RoomName};
+
+/// A little more than engines make up for with extra steps in one frame.
+const MAX_STEP_LAG: Duration = Duration::from_millis(150);
 
 /// What the settings say about the network.
 #[derive(Default)]
@@ -51,6 +55,7 @@ impl NetworkSettings {
             Network {
                 transport,
                 room: self.room,
+                stepped: None,
             },
             self.sources,
         ))
@@ -96,12 +101,27 @@ impl NetworkSettings {
 pub(crate) struct Network {
     pub transport: Box<dyn Transport>,
     pub room: Option<RoomName>,
+    /// The time, while the game moves it on in fixed steps.
+    stepped: Option<Time>,
 }
 
 impl Network {
     /// The system's time, or a simulated network's.
     pub fn now(&self) -> Time {
-        self.transport.now()
+        self.stepped.unwrap_or_else(|| self.transport.now())
+    }
+
+    /// Moves the time on by `step`, within reach of the real one.
+    pub fn step(&mut self, step: Duration) {
+        let real = self.transport.now();
+        let next = self.stepped.map(|it| real.min(it + step));
+        self.stepped = next
+            .filter(|&it| real.since(it) < MAX_STEP_LAG)
+            .or(Some(real));
+    }
+
+    pub fn follow_real_time(&mut self) {
+        self.stepped = None;
     }
 
     /// Hands `member` all that has arrived.

@@ -4,9 +4,10 @@
 use std::{io::Write, path::Path};
 
 use super::Session;
+use crate::dynamic::Data;
 #[cfg(not(target_family = "wasm"))]
 use crate::storage::RecordingWriter;
-use crate::{Error, Replicate, Save};
+use crate::{Error, Save};
 #[cfg(not(target_family = "wasm"))]
 use muster_proto::__private::file_error;
 
@@ -56,7 +57,7 @@ impl Session {
     /// [`Playback::next_message`](crate::Playback::next_message) gives it, with no sender, once it
     /// has played past this tick, or past the first if none has been recorded yet.
     /// [`max_message`](crate::Settings::max_message) does not apply.
-    pub fn record_message<M: Replicate>(&mut self, message: &M) -> Result<(), Error> {
+    pub fn record_message<M: Data>(&mut self, message: &M) -> Result<(), Error> {
         self.member.record_message(message)
     }
 

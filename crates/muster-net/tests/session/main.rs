@@ -2,6 +2,7 @@
 
 mod admission;
 mod bad_input;
+mod defined;
 mod delivery;
 mod game;
 mod inheriting;

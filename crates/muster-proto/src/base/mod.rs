@@ -3,6 +3,7 @@
 pub(crate) mod bits;
 pub(crate) mod connection;
 pub(crate) mod file_error;
+pub(crate) mod hash;
 pub(crate) mod ids;
 pub(crate) mod join_code;
 pub(crate) mod keys;

@@ -10,7 +10,7 @@ use crate::base::ids::TickNumber;
 use crate::schema::lanes::LaneSink;
 use crate::schema::layout::{Field, Layout};
 use crate::schema::protocol::{InputType, Registry};
-use crate::schema::{Attrs, InputRole, PackedSink, Replicate};
+use crate::schema::{Data, InputRole, PackedSink};
 use crate::world::fractional_tick::FractionalTick;
 
 /// The time that a player's screen shows.
@@ -63,13 +63,13 @@ impl InputSampler {
     /// # Panics
     /// If `I` is not the protocol's input type.
     #[track_caller]
-    pub(crate) fn set<I: Replicate>(&mut self, registry: &Registry, value: &I, seen: Screen) {
-        let input = registry.input_of::<I>();
+    pub(crate) fn set<I: Data>(&mut self, registry: &Registry, value: &I, seen: Screen) {
+        let input = registry.input_of(value.identity());
         let (mut lanes, mut blob) = (InputLanes::from_slice(&self.frame.lanes), BitWriter::new());
-        lanes.resize(I::LANES, 0);
+        lanes.resize(value.size().lanes, 0);
         let blob = PackedSink::new(&mut blob, &registry.clamps);
         let mut sink = LaneSink::new(&mut lanes, &mut self.carry, blob);
-        value.write(&Attrs::PLAIN, &mut sink);
+        value.encode(&mut sink);
         self.held_lanes
             .iter()
             .for_each(|&lane| self.carry[lane] = 0.0);

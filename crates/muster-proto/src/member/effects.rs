@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::Member;
 use super::sides::Keeper;
 use crate::base::ids::EntityId;
-use crate::schema::Replicate;
-use crate::schema::protocol::effect::OnEntity;
+use crate::schema::protocol::effect::EffectReader;
 use crate::schema::protocol::{Body, MessageKind, Registry};
+use crate::schema::{Identify, Reader};
 use crate::world::effect_notices::{EffectId, EffectNotice, Verdict};
 
 /// The most unread effects of one type. Beyond that, the oldest are dropped.
@@ -68,17 +68,18 @@ impl Member {
     }
 
     /// The next news of an effect of this type.
-    pub fn next_effect<E: Replicate>(&mut self) -> Option<Effect<E>> {
+    pub fn next_effect<R: Reader>(&mut self, reader: &R) -> Option<Effect<R::Output>> {
+        let reader = &EffectReader(reader);
         let registry = self.effects.registry.as_ref()?;
-        let kind = registry.message_kind::<OnEntity<E>>()?;
+        let kind = registry.message_kind(reader.identity())?;
         let unread = self.effects.by_kind.get_mut(&kind)?;
         std::iter::from_fn(|| unread.pop_front()).find_map(|notice| match notice.verdict {
             Verdict::Show(id) => Some(Effect::Shown {
                 id,
                 entity: notice.occurrence.entity,
                 effect: registry
-                    .decode::<OnEntity<E>>(Body::Message(kind), &notice.occurrence.bytes)?
-                    .effect,
+                    .decode(reader, Body::Message(kind), &notice.occurrence.bytes)?
+                    .1,
             }),
             Verdict::Withdraw(id) => Some(Effect::Withdrawn(id)),
             Verdict::Happened => None,

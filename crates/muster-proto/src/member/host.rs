@@ -1,6 +1,5 @@
 //! What a game's rules can do on the host.
 
-use std::any::type_name;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
@@ -8,12 +7,13 @@ use super::deferred::SharedTick;
 use super::sides::{AnyHost, Either};
 use crate::base::ids::{PlayerId, Team};
 use crate::base::listing::{Phase, Property};
+use crate::schema::protocol::EncodedMessage;
 use crate::schema::protocol::request::Request;
-use crate::schema::{CodecError, Replicate, from_bytes, to_bytes};
+use crate::schema::{Data, Replicate, Typed};
 use crate::session::error::{Error, Refusal};
 use crate::session::grant::check_team;
 use crate::session::host::HostSession;
-use crate::session::messages::{Received, ReceivedRequest, ReplyTo, To};
+use crate::session::messages::{Received, ReceivedRequest, ReplyTo, To, encode_message};
 use crate::session::port::Port;
 use crate::session::roster::{Player, Role, Roster, RosterChange};
 use crate::world::{HostWorld, WorldError};
@@ -276,29 +276,27 @@ enum Timing {
 /// Messages and requests.
 impl Host<'_> {
     /// Sends a message from the host's rules.
-    pub fn send<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
+    pub fn send<M: Data>(&mut self, to: To, message: &M) -> Result<(), Error> {
         self.send_at(to, Timing::Now, message)
     }
 
     /// Sends a message that is read only once the recipient draws this tick, and holds each entity
     /// that the message names and that it may see. It waits for a guest that is reloading. One
     /// that has yet to load for the first time gets [`MessagesLost`](crate::Event::MessagesLost).
-    pub fn send_timed<M: Replicate>(&mut self, to: To, message: &M) -> Result<(), Error> {
+    pub fn send_timed<M: Data>(&mut self, to: To, message: &M) -> Result<(), Error> {
         self.send_at(to, Timing::WithTick, message)
     }
 
-    fn send_at<M: Replicate>(&mut self, to: To, timing: Timing, message: &M) -> Result<(), Error> {
-        if let Powers::Rules(tick) = &mut self.0 {
-            // A message need not be `Clone`, and a bad one must fail on every member alike.
-            let (name, method) = (type_name::<M>(), "message");
-            let kind = tick.world.registry.message_kind::<M>();
-            kind.ok_or(CodecError::Unregistered { name, method })?;
-            let bytes = to_bytes(message)?;
-            tick.defer(move |host| {
-                from_bytes::<M>(&bytes).map_or(Ok(()), |it| host.send_at(to, timing, &it))
-            });
-            return Ok(());
-        }
+    fn send_at<M: Data>(&mut self, to: To, timing: Timing, message: &M) -> Result<(), Error> {
+        let encoded = match &self.0 {
+            Powers::Session(session, _) => session.mailbox.encode_message(message)?,
+            // It is encoded in the tick, since a bad one must fail on every member alike.
+            Powers::Rules(tick) => encode_message(&tick.world.registry, message, false)?,
+        };
+        self.act(move |host| host.route(to, timing, encoded))
+    }
+
+    fn route(&mut self, to: To, timing: Timing, message: EncodedMessage) -> Result<(), Error> {
         let (tick, session) = (
             matches!(timing, Timing::WithTick).then_some(self.now),
             self.session_mut(),
@@ -310,7 +308,9 @@ impl Host<'_> {
     /// The next message of this type, from the same queue that the session reads.
     pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
         let session = self.session_mut();
-        session.mailbox.next_message(session.clock.running)
+        session
+            .mailbox
+            .next_message(&Typed::NEW, session.clock.running)
     }
 
     /// The next request of this type. Answer it with [`reply`](Self::reply) or

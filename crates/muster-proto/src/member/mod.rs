@@ -23,7 +23,7 @@ use crate::base::time::Time;
 use crate::input::Screen;
 use crate::replication::{ReplicationConfig, ReplicationHost};
 use crate::rollback::Simulation;
-use crate::schema::Replicate;
+use crate::schema::Data;
 use crate::schema::protocol::Registry;
 use crate::session::error::Error;
 use crate::session::layer::{HostOrGuest, SessionLayer};
@@ -256,7 +256,7 @@ impl Member {
     }
 
     /// Sets a local player's input. It is ignored for any other player.
-    pub fn set_input<I: Replicate>(&mut self, player: PlayerId, input: &I) {
+    pub fn set_input<I: Data>(&mut self, player: PlayerId, input: &I) {
         if self.session.players().contains(&player) {
             match self.session.keeper_mut() {
                 Keeper::Host(host) => host.set_input(player, input),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Member;
 use super::sides::Keeper;
 use crate::base::file_error::FileError;
-use crate::schema::Replicate;
+use crate::schema::Data;
 use crate::session::error::Error;
 use crate::session::event::Event;
 use crate::session::messages::{EnvelopeHeader, To};
@@ -32,7 +32,7 @@ impl Member {
     }
 
     /// Adds a message to the recording, if there is one, and sends it to nobody.
-    pub fn record_message<M: Replicate>(&mut self, message: &M) -> Result<(), Error> {
+    pub fn record_message<M: Data>(&mut self, message: &M) -> Result<(), Error> {
         let encoded = self.session.mailbox_mut().encode_message(message)?;
         if (self.recorder.as_ref()).is_some_and(|it| self.has_other_types(it)) {
             self.observe();

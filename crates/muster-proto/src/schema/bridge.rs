@@ -5,7 +5,7 @@
 
 use super::lanes::{LaneSink, LaneSource};
 use super::types::{Record, Type};
-use super::{Attrs, Clamps, CodecError, Net, PackedSink, Plain, Value, type_codec};
+use super::{Clamps, CodecError, Decode, Encode, PackedSink, Value, type_codec};
 use crate::base::bits::BitWriter;
 
 type Fields = Vec<(String, Value)>;
@@ -29,8 +29,8 @@ impl Bridge {
 
     /// A value of the session's type as the Rust type.
     #[cold]
-    pub fn to_own<T: Net<Plain>>(&self, value: Value) -> Option<T> {
-        known_part(value, &self.own)?.to_typed(&self.own)
+    pub fn to_own<D: Decode>(&self, decoder: &D, value: Value) -> Option<D::Output> {
+        known_part(value, &self.own)?.read_by(decoder, &self.own)
     }
 
     /// The lanes and the blob that some of the session's type are as the Rust type.
@@ -48,12 +48,12 @@ impl Bridge {
 
     /// A Rust value, quantised.
     #[cold]
-    pub fn value_of<T: Net<Plain>>(&self, value: &T, clamps: &Clamps) -> Result<Value, CodecError> {
+    pub fn value_of(&self, value: &impl Encode, clamps: &Clamps) -> Result<Value, CodecError> {
         let mut packed = BitWriter::new();
         let mut sink = PackedSink::new(&mut packed, clamps);
-        value.write(&Attrs::PLAIN, &mut sink);
+        value.encode(&mut sink);
         sink.finish()?;
-        let field = std::any::type_name::<T>();
+        let field = value.identity().name;
         Value::from_packed(&self.own, packed.as_bytes()).ok_or(CodecError::TooLarge { field })
     }
 

@@ -5,16 +5,19 @@
 
 use std::cell::LazyCell;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use super::attrs::Attrs;
-use super::codec::{Net, Sink};
-use super::packed::{PackedSink, PackedSource, from_bytes};
+use super::codec::Sink;
+use super::data::Decode;
+use super::names::intern;
+use super::packed::{PackedSink, PackedSource, unpack};
 use super::quantise::Span;
 use super::rotation::Quaternion;
 use super::scalars::CHAR;
 use super::types::{Integer, Record, Type};
 use super::value::{Value, read_fields};
-use super::{Clamps, DefaultValue, Plain};
+use super::{Clamps, DefaultValue};
 use crate::base::bits::BitWriter;
 use crate::base::ids::EntityId;
 
@@ -35,18 +38,52 @@ impl fmt::Display for ConversionError {
     }
 }
 
+/// What becomes of a number that is out of range.
+#[derive(Clone, Copy)]
+enum Overflow<'a> {
+    Refused,
+    /// With the names of the record and the field that it is in.
+    Clamped(&'a str, &'a str),
+}
+
+impl<'a> Overflow<'a> {
+    fn within(self, record: &'a Record, field: &'a str) -> Self {
+        match self {
+            Self::Clamped(..) if !record.name.is_empty() => Self::Clamped(&record.name, field),
+            _ => self,
+        }
+    }
+
+    /// Reports that `value` does not fit, or fails.
+    #[cold]
+    fn report(self, value: impl fmt::Debug, sink: &mut impl Sink) -> Result {
+        match self {
+            Self::Refused => fail(format!("holds {value:?}, which is outside its range now")),
+            Self::Clamped(record, field) => {
+                sink.clamped(intern(&format!("{record}.{field}")), &value);
+                Ok(())
+            }
+        }
+    }
+}
+
 type Result<T = ()> = std::result::Result<T, ConversionError>;
 
 impl Value {
     /// Writes the value as a `ty`, making the calls on `sink` that derived code would. A number
     /// that is out of range is an error, and is never clamped.
     pub(crate) fn write(&self, ty: &Type, sink: &mut impl Sink) -> Result {
-        write(ty, Some(self), sink)
+        write(ty, Some(self), Overflow::Refused, sink)
     }
 
-    /// The value as a `T`, whose description is `ty`.
-    pub(crate) fn to_typed<T: Net<Plain>>(&self, ty: &Type) -> Option<T> {
-        from_bytes(&self.to_packed(ty).ok()?).ok()
+    /// The same, but a number that is out of range is clamped and reported, as a Rust type's is.
+    pub(super) fn write_clamped(&self, ty: &Type, sink: &mut impl Sink) -> Result {
+        write(ty, Some(self), Overflow::Clamped("", ""), sink)
+    }
+
+    /// The value as `decoder` makes it, whose type is `ty`.
+    pub(crate) fn read_by<D: Decode>(&self, decoder: &D, ty: &Type) -> Option<D::Output> {
+        unpack(decoder, &self.to_packed(ty).ok()?).ok()
     }
 
     /// The value in the packed form of a `ty`.
@@ -103,34 +140,25 @@ fn fail<T>(reason: impl Into<String>) -> Result<T> {
 }
 
 fn other_kind<T>(value: &Value, wanted: &str) -> Result<T> {
-    let found = match value {
-        Value::Bool(_) => "a bool",
-        Value::Integer(_) | Value::Huge(_) => "an integer",
-        Value::Float(_) | Value::Double(_) => "a float",
-        Value::Entity(_) => "an entity",
-        Value::Text(_) => "text",
-        Value::List(_) => "a list",
-        Value::Option(_) => "an option",
-        Value::Record(_) => "a struct",
-        Value::Variant(..) => "an enum",
-    };
+    let found = value.sort();
     fail(format!("was {found} and is now {wanted}"))
 }
 
-fn out_of_range<T>(value: impl fmt::Display) -> Result<T> {
-    fail(format!("holds {value}, which is outside its range now"))
-}
-
 /// A `value` of `None` is missing, and is written as the zero of its type.
-fn write(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
+fn write(ty: &Type, value: Option<&Value>, overflow: Overflow<'_>, sink: &mut impl Sink) -> Result {
     match ty {
-        Type::Struct(_) => write_to(ty, value, sink),
-        _ if ty.is_fixed() => write_to(ty, value, sink),
-        _ => write_to(ty, value, sink.packed()),
+        Type::Struct(_) => write_to(ty, value, overflow, sink),
+        _ if ty.is_fixed() => write_to(ty, value, overflow, sink),
+        _ => write_to(ty, value, overflow, sink.packed()),
     }
 }
 
-fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
+fn write_to(
+    ty: &Type,
+    value: Option<&Value>,
+    overflow: Overflow<'_>,
+    sink: &mut impl Sink,
+) -> Result {
     match (ty, value) {
         (Type::Bool, None) => sink.lane(0, Span::up_to(1)),
         (Type::Bool, Some(&Value::Bool(on))) => sink.lane(on.into(), Span::up_to(1)),
@@ -139,9 +167,9 @@ fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
             let letter = text(value, 1)?.chars().next().unwrap_or_default();
             sink.lane(letter as i32, CHAR);
         }
-        (Type::Integer(integer), _) => write_integer(*integer, value, sink)?,
+        (Type::Integer(integer), _) => write_integer(*integer, value, overflow, sink)?,
         (Type::Bounded(bounds), _) => {
-            let number = to_integer(value, bounds.low, bounds.high)?;
+            let number = to_integer(value, bounds.low..=bounds.high, overflow, sink)?;
             sink.lane((number - bounds.origin()) as i32, bounds.span());
         }
         (Type::Float, _) => sink.lane((to_float(value)? as f32).to_bits() as i32, Span::FULL),
@@ -149,7 +177,10 @@ fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
         (Type::Scaled(scale), None) => sink.lane(0, scale.span),
         (Type::Scaled(scale), _) => match to_float(value)? {
             number if scale.accepts(number) => sink.scaled(number, &Attrs::PLAIN.with(*scale)),
-            number => return out_of_range(number),
+            number => {
+                overflow.report(format_args!("{number}"), sink)?;
+                sink.lane(scale.lane(number), scale.span);
+            }
         },
         (Type::Rotation(codec), _) => {
             const IDENTITY: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
@@ -157,8 +188,10 @@ fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
             for (element, item) in elements.iter_mut().zip(items(value, 4)?) {
                 *element = to_float(Some(item))? as f32;
             }
-            // Otherwise the sink would report a rotation with no length as clamped.
             if codec.lanes(Quaternion(elements.map(f64::from))).is_none() {
+                if matches!(overflow, Overflow::Clamped(..)) {
+                    overflow.report(elements, sink)?;
+                }
                 elements = IDENTITY;
             }
             sink.rotation(elements, &Attrs::PLAIN.with(*codec));
@@ -169,12 +202,12 @@ fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
         (Type::Text(max), _) => sink.text(text(value, *max)?, *max, Attrs::PLAIN.field),
         (Type::Array(item, len), _) => {
             let items = items(value, *len)?;
-            (0..*len).try_for_each(|index| write(item, items.get(index), sink))?;
+            (0..*len).try_for_each(|index| write(item, items.get(index), overflow, sink))?;
         }
         (Type::List(item, max), _) => {
             let items = items(value, *max)?;
             sink.length(items.len(), 1, *max, Attrs::PLAIN.field);
-            (items.iter()).try_for_each(|each| write(item, Some(each), sink))?;
+            (items.iter()).try_for_each(|each| write(item, Some(each), overflow, sink))?;
         }
         (Type::Option(item), None | Some(Value::Option(None))) => {
             sink.lane(0, Span::up_to(1));
@@ -183,16 +216,16 @@ fn write_to(ty: &Type, value: Option<&Value>, sink: &mut impl Sink) -> Result {
         (Type::Option(item), Some(value)) => {
             sink.lane(1, Span::up_to(1));
             match value {
-                Value::Option(inner) => write(item, inner.as_deref(), sink)?,
-                bare => write(item, Some(bare), sink)?,
+                Value::Option(inner) => write(item, inner.as_deref(), overflow, sink)?,
+                bare => write(item, Some(bare), overflow, sink)?,
             }
         }
-        (Type::Struct(record), None) => write_fields(record, &record.default, &[], sink)?,
+        (Type::Struct(record), None) => write_fields(record, &record.default, &[], overflow, sink)?,
         (Type::Struct(record), Some(Value::Record(fields))) => {
-            write_fields(record, &record.default, fields, sink)?
+            write_fields(record, &record.default, fields, overflow, sink)?
         }
         (Type::Struct(_), Some(other)) => return other_kind(other, "a struct"),
-        (Type::Enum(_, variants), _) => write_variant(variants, value, sink)?,
+        (Type::Enum(_, variants), _) => write_variant(variants, value, overflow, sink)?,
         (Type::Recursive(_), _) => return fail("contains itself"),
     }
     Ok(())
@@ -202,6 +235,7 @@ fn write_fields(
     record: &Record,
     default: &DefaultValue,
     given: &[(String, Value)],
+    overflow: Overflow<'_>,
     sink: &mut impl Sink,
 ) -> Result {
     let defaults = LazyCell::new(|| {
@@ -213,14 +247,20 @@ fn write_fields(
     record.fields.iter().try_for_each(|field| {
         let has_name = |(name, _): &&(String, Value)| *name == field.name;
         let value = (given.iter().find(has_name)).or_else(|| defaults.iter().find(has_name));
-        write(&field.ty, value.map(|(_, value)| value), sink).map_err(|mut error| {
+        let overflow = overflow.within(record, &field.name);
+        write(&field.ty, value.map(|(_, value)| value), overflow, sink).map_err(|mut error| {
             error.path.insert(0, field.name.clone());
             error
         })
     })
 }
 
-fn write_variant(variants: &[Record], value: Option<&Value>, sink: &mut impl Sink) -> Result {
+fn write_variant(
+    variants: &[Record],
+    value: Option<&Value>,
+    overflow: Overflow<'_>,
+    sink: &mut impl Sink,
+) -> Result {
     let (tag, fields) = match value {
         None => (0, &[][..]),
         Some(Value::Variant(name, fields)) => {
@@ -233,17 +273,32 @@ fn write_variant(variants: &[Record], value: Option<&Value>, sink: &mut impl Sin
     };
     sink.lane(tag as i32, Span::up_to(variants.len() as i32 - 1));
     sink.pad(Record::lanes_of(&variants[..tag]));
-    write_fields(&variants[tag], &DefaultValue::NONE, fields, sink)?;
+    write_fields(&variants[tag], &DefaultValue::NONE, fields, overflow, sink)?;
     sink.pad(Record::lanes_of(&variants[tag + 1..]));
     Ok(())
 }
 
-fn write_integer(integer: Integer, value: Option<&Value>, sink: &mut impl Sink) -> Result {
+fn write_integer(
+    integer: Integer,
+    value: Option<&Value>,
+    overflow: Overflow<'_>,
+    sink: &mut impl Sink,
+) -> Result {
     let spare = 128 - integer.bits;
     let number = match (value, integer.signed) {
         (Some(&Value::Huge(number)), false) if spare == 0 => number as i128,
-        (_, true) => to_integer(value, i128::MIN >> spare, i128::MAX >> spare)?,
-        (_, false) => to_integer(value, 0, (u128::MAX >> spare.max(1)) as i128)?,
+        (_, true) => to_integer(
+            value,
+            i128::MIN >> spare..=i128::MAX >> spare,
+            overflow,
+            sink,
+        )?,
+        (_, false) => to_integer(
+            value,
+            0..=(u128::MAX >> spare.max(1)) as i128,
+            overflow,
+            sink,
+        )?,
     };
     match integer.bits {
         ..=32 => sink.lane(number as i32, integer.span()),
@@ -256,12 +311,18 @@ fn write_integer(integer: Integer, value: Option<&Value>, sink: &mut impl Sink) 
     Ok(())
 }
 
-fn to_integer(value: Option<&Value>, low: i128, high: i128) -> Result<i128> {
+fn to_integer(
+    value: Option<&Value>,
+    range: RangeInclusive<i128>,
+    overflow: Overflow<'_>,
+    sink: &mut impl Sink,
+) -> Result<i128> {
+    let (low, high) = (*range.start(), *range.end());
     match value {
         None => Ok(0.clamp(low, high)),
-        Some(&Value::Integer(number)) if (low..=high).contains(&number) => Ok(number),
-        Some(Value::Integer(number)) => out_of_range(number),
-        Some(Value::Huge(number)) => out_of_range(number),
+        Some(&Value::Integer(number)) if range.contains(&number) => Ok(number),
+        Some(&Value::Integer(it)) => overflow.report(it, sink).map(|()| it.clamp(low, high)),
+        Some(Value::Huge(number)) => overflow.report(number, sink).map(|()| high),
         Some(other) => other_kind(other, "an integer"),
     }
 }

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use super::codec::Source;
+use super::data::{Decode, Size};
 use super::quantise::{Scale, Span};
 use super::rotation::SmallestThree;
 use super::scalars::CHAR;
 use super::types::{FieldType, InputRole, Record, Type};
+use super::value::Value;
 
 /// The most lanes that are predicted and coded together.
 pub(crate) const MAX_GROUP: usize = 3;
@@ -250,5 +253,20 @@ impl TypeInfo {
     pub fn new(ty: Type) -> Self {
         let (name, layout) = (ty.name(), Layout::of(&ty));
         Self { name, ty, layout }
+    }
+}
+
+impl Decode for TypeInfo {
+    type Output = Value;
+
+    fn size(&self) -> Size {
+        Size {
+            lanes: self.layout.lanes,
+            has_blob: self.layout.has_blob,
+        }
+    }
+
+    fn decode(&self, source: &mut impl Source) -> Value {
+        Value::read(&self.ty, source)
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::attrs::{Attrs, Plain};
 use super::clamps::Clamps;
 use super::codec::{Net, Sink, Source};
+use super::data::{Decode, Typed};
 use super::quantise::{Scale, Span};
 use super::rotation::{Quaternion, SmallestThree};
 use crate::base::bits::{BitReader, BitWriter, Malformed};
@@ -58,6 +59,15 @@ pub enum CodecError {
     NotInSession {
         /// The type.
         name: &'static str,
+    },
+    /// A [`Value`](crate::dynamic::Value) does not follow its definition.
+    #[error("`{field}` {problem}")]
+    #[non_exhaustive]
+    Mismatch {
+        /// The path to the part that does not fit, as `Type.field`.
+        field: Box<str>,
+        /// What is wrong with it.
+        problem: Box<str>,
     },
     /// The type was not registered with the protocol.
     #[error("`{name}` is not part of the protocol; register it with `Protocol::{method}`")]
@@ -313,7 +323,12 @@ pub fn to_bytes<T: Net<Plain>>(value: &T) -> Result<Vec<u8>, CodecError> {
 
 /// Unpacks a value from untrusted bytes.
 pub fn from_bytes<T: Net<Plain>>(bytes: &[u8]) -> Result<T, Malformed> {
+    unpack(&Typed::NEW, bytes)
+}
+
+/// The same, for any decoder.
+pub(crate) fn unpack<D: Decode>(decoder: &D, bytes: &[u8]) -> Result<D::Output, Malformed> {
     let mut source = PackedSource::new(bytes);
-    let value = T::read(&Attrs::PLAIN, &mut source);
+    let value = decoder.decode(&mut source);
     source.finish().map(|()| value)
 }

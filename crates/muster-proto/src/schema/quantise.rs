@@ -4,6 +4,17 @@
 
 use crate::base::bits::{BitReader, BitWriter, unzigzag, width, zigzag};
 
+/// An encoding, or what is wrong with the attributes that ask for it.
+pub(super) type Checked<T> = Result<T, &'static str>;
+
+#[track_caller]
+pub(super) const fn or_panic<T: Copy>(checked: Checked<T>) -> T {
+    match checked {
+        Ok(value) => value,
+        Err(problem) => panic!("{}", problem),
+    }
+}
+
 /// The values that one lane may hold. It always includes zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -88,13 +99,16 @@ impl IntRange {
     /// From `low` to `high`, which is included if `closed`.
     #[track_caller]
     pub const fn new(low: i128, high: i128, closed: bool) -> Self {
-        let high = if closed { high } else { high - 1 };
-        assert!(low <= high, "this `range` is empty");
-        assert!(
-            high - low <= i32::MAX as i128,
-            "a `range` holds at most 2^31 values; leave it out to send any value"
-        );
-        Self { low, high }
+        or_panic(Self::checked(low, high, closed))
+    }
+
+    pub(super) const fn checked(low: i128, high: i128, closed: bool) -> Checked<Self> {
+        let high = if closed { high } else { high.saturating_sub(1) };
+        match high.saturating_sub(low) {
+            ..0 => Err("this `range` is empty"),
+            0..=0x7fff_ffff => Ok(Self { low, high }),
+            _ => Err("a `range` holds at most 2^31 values; leave it out to send any value"),
+        }
     }
 
     /// Whether every value lies within `limits`.
@@ -152,19 +166,22 @@ impl Scale {
     /// Steps of `step` across `ends`.
     #[track_caller]
     pub const fn by_step(ends: FloatRange, step: f64) -> Self {
+        or_panic(Self::checked_by_step(ends, step))
+    }
+
+    pub(super) const fn checked_by_step(ends: FloatRange, step: f64) -> Checked<Self> {
         let (low, high, closed, wrap) = (ends.low, ends.high, ends.closed, ends.wrap);
-        assert!(
-            low.is_finite() && high.is_finite() && low < high,
-            "a `range` must be finite, and start below its end"
-        );
-        assert!(
-            step > 0.0 && step <= high - low,
-            "`step` must be above zero and no larger than the `range`"
-        );
-        assert!(
-            (high - low) / step <= (1u32 << 30) as f64,
-            "this `range` holds more than 2^30 steps; use a larger `step`, or no attribute"
-        );
+        if !((high - low).is_finite() && low < high) {
+            return Err("a `range` must be finite, and start below its end");
+        }
+        if !(step > 0.0 && step <= high - low) {
+            return Err("`step` must be above zero and no larger than the `range`");
+        }
+        if (high - low) / step > (1u32 << 30) as f64 {
+            return Err(
+                "this `range` holds more than 2^30 steps; use a larger `step`, or no attribute",
+            );
+        }
         // A circle needs a whole number of steps.
         let step = if wrap {
             (high - low) / (((high - low) / step + 0.5) as i32) as f64
@@ -179,19 +196,25 @@ impl Scale {
             (false, false) => ((high - origin) / step - SLACK) as i32,
         };
         let max = if max < 0 { 0 } else { max };
-        Self {
+        Ok(Self {
             ends,
             step,
             origin,
             span: Span { min, max },
             per_unit: 1.0 / step,
-        }
+        })
     }
 
     /// The finest steps across `ends` that fit in `bits` bits.
     #[track_caller]
     pub const fn by_bits(ends: FloatRange, bits: u32) -> Self {
-        assert!(bits >= 2 && bits <= 30, "`bits` must be from 2 to 30");
+        or_panic(Self::checked_by_bits(ends, bits))
+    }
+
+    pub(super) const fn checked_by_bits(ends: FloatRange, bits: u32) -> Checked<Self> {
+        if bits < 2 || bits > 30 {
+            return Err("`bits` must be from 2 to 30");
+        }
         let values = (1u32 << bits) as f64;
         // With one value left over, a range such as -1..=1 holds both ends and zero exactly.
         let steps = match (ends.closed && !ends.wrap, ends.low < 0.0 && ends.high > 0.0) {
@@ -199,7 +222,7 @@ impl Scale {
             (true, true) => values - 2.0,
             (true, false) => values - 1.0,
         };
-        Self::by_step(ends, (ends.high - ends.low) / steps)
+        Self::checked_by_step(ends, (ends.high - ends.low) / steps)
     }
 
     /// Whether `value` can be stored without clamping.

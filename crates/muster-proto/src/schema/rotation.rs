@@ -5,7 +5,7 @@
 use std::array::from_fn;
 use std::f64::consts::{SQRT_2, TAU};
 
-use super::quantise::{Span, round_small};
+use super::quantise::{Checked, Span, or_panic, round_small};
 
 /// A turn is short if no lane moves by more than one such part of its greatest value, which is 5°.
 const SHORT_TURNS: u32 = 16;
@@ -25,11 +25,14 @@ impl SmallestThree {
     /// `bits` bits for each of three elements.
     #[track_caller]
     pub const fn new(bits: u32) -> Self {
-        assert!(
-            bits >= 4 && bits <= 20,
-            "a rotation's `bits` must be from 4 to 20"
-        );
-        Self { bits }
+        or_panic(Self::checked(bits))
+    }
+
+    pub(super) const fn checked(bits: u32) -> Checked<Self> {
+        match bits {
+            4..=20 => Ok(Self { bits }),
+            _ => Err("a rotation's `bits` must be from 4 to 20"),
+        }
     }
 
     /// The span of the other lanes.

@@ -135,17 +135,13 @@ fn read_within(depth: usize, bits: &mut BitReader<'_>) -> Result<Type, Malformed
 fn read_scale(bits: &mut BitReader<'_>) -> Result<Scale, Malformed> {
     let [closed, wrap] = [(); 2].map(|()| bits.number() == 1);
     let [low, high, step] = [(); 3].map(|()| f64::from_le_bytes(read_array(bits)));
-    let width = high - low;
-    let is_sound = width.is_finite() && step > 0.0 && step <= width;
     let ends = FloatRange {
         low,
         high,
         closed,
         wrap,
     };
-    (is_sound && width / step <= f64::from(1u32 << 30))
-        .then(|| Scale::by_step(ends, step))
-        .ok_or(BAD_TYPE)
+    Scale::checked_by_step(ends, step).or(Err(BAD_TYPE))
 }
 
 fn read_record(depth: usize, bits: &mut BitReader<'_>) -> Result<Record, Malformed> {

@@ -10,6 +10,7 @@ use crate::base::ids::EntityId;
 
 /// A value with the names of its parts.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Value {
     /// A `bool`.
     Bool(bool),
@@ -36,6 +37,21 @@ pub enum Value {
 }
 
 impl Value {
+    /// What sort of value it is, for an error.
+    pub(super) fn sort(&self) -> &'static str {
+        match self {
+            Self::Bool(_) => "a bool",
+            Self::Integer(_) | Self::Huge(_) => "an integer",
+            Self::Float(_) | Self::Double(_) => "a float",
+            Self::Entity(_) => "an entity",
+            Self::Text(_) => "text",
+            Self::List(_) => "a list",
+            Self::Option(_) => "an option",
+            Self::Record(_) => "a struct",
+            Self::Variant(..) => "an enum",
+        }
+    }
+
     /// Reads a value of type `ty`, making the calls on `source` that derived code would.
     pub(crate) fn read(ty: &Type, source: &mut impl Source) -> Self {
         match ty {

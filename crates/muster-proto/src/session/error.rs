@@ -8,6 +8,7 @@ use crate::base::profile_error::ProfileError;
 use crate::base::room::RoomNameError;
 use crate::base::text::clean_reason;
 use crate::base::transport_error::{CloseReason, TransportError};
+use crate::schema::dynamic::DefinitionError;
 use crate::schema::protocol::ProtocolError;
 use crate::schema::{CodecError, Replicate};
 use crate::world::WorldError;
@@ -19,6 +20,9 @@ pub enum Error {
     /// The protocol is not valid.
     #[error(transparent)]
     Protocol(#[from] ProtocolError),
+    /// A type cannot be defined.
+    #[error(transparent)]
+    Definition(#[from] DefinitionError),
     /// The world refused a change.
     #[error(transparent)]
     World(#[from] WorldError),

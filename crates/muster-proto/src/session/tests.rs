@@ -22,8 +22,8 @@ use crate::base::ids::{GuestId, TickNumber};
 use crate::base::time::{Date, Time};
 use crate::base::transport_error::TransportError;
 use crate::link::{Arrival, Delivery};
-use crate::schema::Replicate;
 use crate::schema::protocol::{Protocol, Registry};
+use crate::schema::{Replicate, Typed};
 
 /// Counts its ticks. The host sends the count in every packet, and any guest can take it over.
 #[derive(Default)]
@@ -282,7 +282,7 @@ fn another_synchroniser_gets_seats_messages_and_a_change_of_host() {
     let from = guest.0.players().first().copied();
     guest.0.send(from, To::Host, &Chat(7)).unwrap();
     run(survivors, 2);
-    let received = survivors[0].0.next_message().unwrap();
+    let received = survivors[0].0.next_message(&Typed::NEW).unwrap();
     assert_eq!((received.from, received.message), (from, Chat(7)));
 }
 
@@ -305,7 +305,12 @@ fn a_host_stops_a_message_that_an_altered_guest_sends_the_wrong_way() {
         let from = cheat.players().first().copied();
         cheat.send(from, to, &Chat(7)).unwrap();
         run(&mut machines, 10);
-        let has_read = [0, 1].map(|index| machines[index].0.next_message::<Chat>().is_some());
+        let has_read = [0, 1].map(|index| {
+            machines[index]
+                .0
+                .next_message(&Typed::<Chat>::NEW)
+                .is_some()
+        });
         assert_eq!(has_read, readers, "{to:?}");
     }
 }

@@ -162,7 +162,11 @@ impl StoredEntity {
     /// one-per-world values.
     pub fn game_tick(&self, catalog: &Catalog, tick: TickNumber) -> TickNumber {
         let pace = (self.components.iter()).find(|it| is_pace(&catalog.components[it.component]));
-        let pace = pace.and_then(|it| it.value(catalog).0.to_typed::<Pace>(&describe::<Pace>()));
+        let pace = pace.and_then(|it| {
+            it.value(catalog)
+                .0
+                .read_by(&crate::schema::Typed::<Pace>::NEW, &describe::<Pace>())
+        });
         pace.map_or(tick, |pace| pace.game_tick(tick))
     }
 }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use super::World;
 use super::blob::Blob;
-use super::component::ComponentData;
 use crate::base::ids::{EntityId, PlayerId};
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::{ComponentId, Registry};
-use crate::schema::{Replicate, Value};
+use crate::schema::{Decode, Reader, Replicate, Typed};
 
 struct CopiedComponent {
     entity: EntityId,
@@ -56,32 +55,44 @@ impl Belongings {
         self.copies().iter().map(bytes).sum()
     }
 
-    fn read<T: Replicate>(&self, copy: &CopiedComponent) -> Option<T> {
+    fn read<R: Reader>(&self, reader: &R, copy: &CopiedComponent) -> Option<R::Output> {
         let registry = &self.0.as_ref()?.0;
         let typed = registry
-            .typed_id::<T>()
+            .typed_id(reader.identity())
             .filter(|it| it.id == copy.component)?;
         let blob = copy
             .blob
             .as_ref()
             .map(|it| it.bits.bytes())
             .unwrap_or_default();
-        let source = LaneSource::new(&copy.lanes, &[], &blob);
+        let source = &mut LaneSource::new(&copy.lanes, &[], &blob);
         match typed.is_bridged {
-            true => registry.to_own(typed.id, Value::decode(registry, typed.id, source)),
-            false => Some(T::decode(registry, typed.id, source)),
+            true => registry.to_own(
+                reader,
+                typed.id,
+                registry.component(typed.id).decode(source),
+            ),
+            false => Some(reader.decode(source)),
         }
     }
 
     /// Each entity that had the component `T`, with its last value.
     pub fn iter<T: Replicate>(&self) -> impl Iterator<Item = (EntityId, T)> {
-        (self.copies().iter()).filter_map(|it| Some((it.entity, self.read(it)?)))
+        self.iter_dynamic(&Typed::NEW)
+    }
+
+    /// [`iter`](Self::iter), for a type that is defined at run time.
+    pub fn iter_dynamic<R: Reader>(
+        &self,
+        reader: &R,
+    ) -> impl Iterator<Item = (EntityId, R::Output)> {
+        (self.copies().iter()).filter_map(|it| Some((it.entity, self.read(reader, it)?)))
     }
 
     /// The last value of one entity's component.
     pub fn get<T: Replicate>(&self, id: EntityId) -> Option<T> {
         let rest = &self.copies()[self.copies().partition_point(|it| it.entity < id)..];
-        (rest.iter().take_while(|it| it.entity == id)).find_map(|it| self.read(it))
+        (rest.iter().take_while(|it| it.entity == id)).find_map(|it| self.read(&Typed::NEW, it))
     }
 }
 

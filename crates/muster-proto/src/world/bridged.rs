@@ -1,10 +1,8 @@
 //! Reads and writes a component whose Rust type is another version of the session's, by way of a
 //! [`Value`].
 
-use std::any::type_name;
-
 use super::archetype::Archetypes;
-use super::component::{ComponentData, ValueError};
+use super::component::ValueError;
 use super::history::Row;
 use super::row_builder::RowBuilder;
 use super::{World, WorldError};
@@ -13,7 +11,7 @@ use crate::schema::bridge::{Bridge, known_part};
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::{ComponentId, Registry};
 use crate::schema::type_codec::is_same;
-use crate::schema::{CodecError, Replicate, Value};
+use crate::schema::{CodecError, Data, Decode, Value};
 
 impl ValueError {
     /// The error for a game that wrote the Rust type called `name`.
@@ -44,21 +42,21 @@ impl Archetypes {
     ) -> Option<Value> {
         let part = self[row.archetype()].part(component)?;
         let blob = row.blob(part);
-        let source = LaneSource::new(&row.lanes[part.at..], &[], &blob);
-        Some(Value::decode(registry, component, source))
+        let mut source = LaneSource::new(&row.lanes[part.at..], &[], &blob);
+        Some(registry.component(component).decode(&mut source))
     }
 }
 
 impl RowBuilder {
     #[cold]
-    pub(super) fn add_bridged<T: Replicate>(
+    pub(super) fn add_bridged(
         &mut self,
         registry: &Registry,
         component: ComponentId,
-        value: &T,
+        value: &impl Data,
         now: TickNumber,
     ) -> Result<(), WorldError> {
-        let name = type_name::<T>();
+        let name = value.identity().name;
         let bridge = bridge_of(registry, component, name)?;
         let value = bridge.to_session(bridge.value_of(value, &registry.clamps)?, None);
         let value = value.ok_or(CodecError::NotInSession { name })?;
@@ -68,13 +66,13 @@ impl RowBuilder {
 
 impl World {
     #[cold]
-    pub(super) fn set_bridged<T: Replicate>(
+    pub(super) fn set_bridged(
         &mut self,
         id: EntityId,
         component: ComponentId,
-        value: &T,
+        value: &impl Data,
     ) -> Result<(), WorldError> {
-        let name = type_name::<T>();
+        let name = value.identity().name;
         let value =
             bridge_of(&self.registry, component, name)?.value_of(value, &self.registry.clamps)?;
         self.set_own_value(id, component, value, name)
@@ -125,7 +123,10 @@ impl<'a> Conversion<'a> {
                 Some((id, true)) => builder.add_raw(id, &lanes, blob),
                 Some((id, false)) => {
                     let bytes = blob.as_ref().map(|it| it.bits.bytes()).unwrap_or_default();
-                    let value = Value::decode(self.from, old, LaneSource::new(&lanes, &[], &bytes));
+                    let value =
+                        self.from
+                            .component(old)
+                            .decode(&mut LaneSource::new(&lanes, &[], &bytes));
                     let value = known_part(value, &self.to.component(id).ty);
                     if let Some(Err(error)) =
                         value.map(|it| builder.add_by_id(self.to, id, &it, now))

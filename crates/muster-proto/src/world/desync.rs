@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::VALUES;
-use super::component::ComponentData;
 use super::copy::{ComponentCopy, SlotCopy};
 use crate::base::ids::{EntityId, PlayerId, TickNumber};
 use crate::base::rope::Rope;
 use crate::base::text::clean_reason;
+use crate::schema::Decode;
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::Registry;
 use crate::schema::{Replicate, Value};
@@ -116,7 +116,9 @@ fn narrow<'a>(values: [&'a Value; 2], path: &mut String) -> [&'a Value; 2] {
 
 fn value_of(registry: &Registry, copy: &ComponentCopy) -> Value {
     let blob = copy.blob.as_ref().map(Rope::bytes).unwrap_or_default();
-    Value::decode(registry, copy.id, LaneSource::new(&copy.lanes, &[], &blob))
+    registry
+        .component(copy.id)
+        .decode(&mut LaneSource::new(&copy.lanes, &[], &blob))
 }
 
 fn by_id(world: &[SlotCopy]) -> BTreeMap<EntityId, &[ComponentCopy]> {

@@ -17,6 +17,13 @@ const MAX_WAITING: usize = 4096;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EffectId(u64);
 
+impl EffectId {
+    /// The id as a number, for storing beside an engine's own data.
+    pub const fn number(self) -> u64 {
+        self.0
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Verdict {
     /// The local players are to be shown it. On a guest it may be only predicted.

@@ -1,6 +1,5 @@
 //! The rules' call that raises an effect, and the record of who was there to see it.
 
-use std::any::type_name;
 use std::sync::Arc;
 
 use super::error::WorldError;
@@ -10,7 +9,7 @@ use crate::base::ids::{EntityId, PlayerId, TickNumber};
 use crate::schema::protocol::builtin::{Policy, Visibility};
 use crate::schema::protocol::effect::OnEntity;
 use crate::schema::protocol::{Body, ComponentId, MAX_EFFECT_BYTES, MessageKind};
-use crate::schema::{CodecError, Replicate};
+use crate::schema::{CodecError, Data, Identify};
 
 /// One effect, in one tick.
 #[derive(Clone, Debug)]
@@ -72,10 +71,11 @@ impl World {
     /// Each member who sees the entity is shown the effect once, by `Session::next_effect`. A guest
     /// who predicts the entity is shown it at once, however often the tick is replayed, and is told
     /// if it turns out not to have happened. For any other entity a guest's call does nothing.
-    pub fn raise<E: Replicate>(&mut self, entity: EntityId, effect: E) -> Result<(), WorldError> {
-        let (name, method) = (type_name::<E>(), "effect");
-        let kind = self.registry.message_kind::<OnEntity<E>>();
-        if kind.is_none() && self.registry.not_in_session::<OnEntity<E>>().is_some() {
+    pub fn raise<E: Data>(&mut self, entity: EntityId, effect: E) -> Result<(), WorldError> {
+        let effect = OnEntity(entity, &effect);
+        let (name, method) = (effect.identity().name, "effect");
+        let kind = self.registry.message_kind(effect.identity());
+        if kind.is_none() && self.registry.not_in_session(effect.identity()).is_some() {
             // The host's version of the game has no such effect, so it never happens.
             return Ok(());
         }
@@ -83,8 +83,7 @@ impl World {
         if self.simulated_row(entity)?.is_none() {
             return Ok(());
         }
-        let bytes = match (self.registry).encode(Body::Message(kind), &OnEntity { entity, effect })
-        {
+        let bytes = match (self.registry).encode(Body::Message(kind), &effect) {
             Err(CodecError::NotInSession { .. }) => return Ok(()),
             encoded => encoded?.bytes,
         };

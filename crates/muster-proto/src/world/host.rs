@@ -11,11 +11,11 @@ use super::error::WorldError;
 use super::view::View;
 use super::{MAX_DEPTH, VALUES, World};
 use crate::base::ids::{EntityId, PlayerId, Team};
-use crate::schema::Replicate;
 use crate::schema::protocol::builtin::{
     Chosen, EntityTeam, Key, Owner, Parent, Policy, PredictionRule,
 };
 use crate::schema::protocol::{ComponentId, Prediction};
+use crate::schema::{Data, Reader, Replicate};
 
 /// The host's world: everything that [`World`] does, and what only the host may do.
 #[derive(Debug)]
@@ -49,13 +49,18 @@ impl HostWorld {
     }
 
     /// Sets a one-per-world value.
-    pub fn set_value<T: Replicate>(&mut self, value: T) -> Result<(), WorldError> {
+    pub fn set_value<T: Data>(&mut self, value: T) -> Result<(), WorldError> {
         self.set(VALUES, value)
     }
 
     /// Removes a one-per-world value.
     pub fn remove_value<T: Replicate>(&mut self) -> Result<(), WorldError> {
         self.remove::<T>(VALUES)
+    }
+
+    /// [`remove_value`](Self::remove_value), for a type that is defined at run time.
+    pub fn remove_value_dynamic(&mut self, value: &impl Reader) -> Result<(), WorldError> {
+        self.remove_dynamic(VALUES, value)
     }
 
     /// Gives an entity and all below it to a player, or to nobody.

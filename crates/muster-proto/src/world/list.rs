@@ -17,7 +17,8 @@ use crate::base::rope::{MAX_ROPE_BITS, Patch, Rope};
 use crate::schema::blob_reader::{BlobReader, blob_fields};
 use crate::schema::lanes::{LaneSink, LaneSource};
 use crate::schema::{
-    Attrs, Clamps, CodecError, CollectionProbe, MAX_MEMORY, PackedSink, Replicate, Type, Value,
+    Attrs, Clamps, CodecError, CollectionProbe, Identity, MAX_MEMORY, PackedSink, Replicate, Type,
+    Value,
 };
 
 /// No smaller blob is taken to unpack to [`MAX_MEMORY`]: that needs items of 256 bytes in a bit.
@@ -145,7 +146,10 @@ impl World {
         range: impl FnOnce(usize) -> Range<usize>,
         items: impl IntoIterator<Item = I>,
     ) -> Result<(), WorldError> {
-        let (typed, name) = (id_of::<T>(&self.registry)?, type_name::<T>());
+        let (typed, name) = (
+            id_of(&self.registry, Identity::of::<T>())?,
+            type_name::<T>(),
+        );
         let Some((row, &part)) = self.simulated_part::<T>(id, typed.id)? else {
             return Ok(());
         };

@@ -2,7 +2,7 @@
 
 use super::component::id_of;
 use super::{HostWorld, WorldError};
-use crate::schema::Replicate;
+use crate::schema::{Identity, Replicate};
 
 /// State that the rules keep for themselves, such as an emulator's or a physics engine's, and that
 /// they can save and load.
@@ -55,7 +55,7 @@ impl HostWorld {
         state: &mut S,
         rules: impl FnOnce(&mut S, &mut Self) -> R,
     ) -> Result<R, WorldError> {
-        let id = id_of::<S::Saved>(&self.registry)?.id;
+        let id = id_of(&self.registry, Identity::of::<S::Saved>())?.id;
         let was_loaded = self.0.loaded_states.extract_if(.., |it| *it == id).count() > 0;
         let values = self.store.live(super::VALUES);
         if !was_loaded || values.is_none_or(|row| self.archetypes.lanes(row, id).is_none()) {

@@ -1,11 +1,13 @@
 //! The rules' calls that read the world.
 
+use smallvec::SmallVec;
+
 use super::view::View;
 use super::{Mode, Pass, Query, VALUES, World};
 use crate::base::ids::{EntityId, PlayerId, Team, TickNumber};
-use crate::schema::Replicate;
 use crate::schema::lanes::LaneSource;
 use crate::schema::protocol::InputType;
+use crate::schema::{Reader, Replicate, Typed};
 
 impl World {
     /// The tick that is being run. The count stands still while the game is paused.
@@ -105,11 +107,22 @@ impl World {
     /// If `I` is not the protocol's input type.
     #[track_caller]
     pub fn input<I: Replicate>(&self, player: PlayerId) -> I {
-        let input = self.registry.input_of::<I>();
+        self.input_dynamic(player, &Typed::NEW)
+    }
+
+    /// [`input`](Self::input), for a type that is defined at run time.
+    #[track_caller]
+    #[inline]
+    pub fn input_dynamic<R: Reader>(&self, player: PlayerId, reader: &R) -> R::Output {
+        let input = self.registry.input_of(reader.identity());
         let lanes = self.input_lanes(input, player);
         match &input.bridge {
-            None => LaneSource::new(lanes, &[], &[]).read(),
-            Some(bridge) => LaneSource::new(&bridge.own_row(lanes, &[]).0, &[], &[]).read(),
+            None => reader.decode(&mut LaneSource::new(lanes, &[], &[])),
+            Some(bridge) => reader.decode(&mut LaneSource::new(
+                &bridge.own_row(lanes, &[]).0,
+                &[],
+                &[],
+            )),
         }
     }
 
@@ -149,9 +162,23 @@ impl World {
         if !self.is_predicting() {
             return self.iter().collect();
         }
-        let read = |(id, _)| Some((id, self.predicted_row(id).and_then(|_| self.get(id))?));
-        let mut found: Vec<_> = self.overlay.living().filter_map(read).collect();
-        found.sort_unstable_by_key(|&(id, _)| id);
-        found
+        self.read_predicted(|id| self.get(id))
+    }
+
+    /// [`simulated`](Self::simulated), for a type that is defined at run time.
+    pub fn simulated_dynamic<R: Reader>(&self, component: &R) -> Vec<(EntityId, R::Output)> {
+        if !self.is_predicting() {
+            return self.view().iter_dynamic(component).collect();
+        }
+        self.read_predicted(|id| self.view().get_dynamic(id, component))
+    }
+
+    /// What `read` finds in each predicted entity, in the order of their ids.
+    fn read_predicted<T>(&self, read: impl Fn(EntityId) -> Option<T>) -> Vec<(EntityId, T)> {
+        let all = self.overlay.living().map(|(id, _)| id);
+        let mut ids: SmallVec<[_; 16]> =
+            all.filter(|&id| self.predicted_row(id).is_some()).collect();
+        ids.sort_unstable();
+        (ids.into_iter().filter_map(|id| Some((id, read(id)?)))).collect()
     }
 }

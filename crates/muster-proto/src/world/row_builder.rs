@@ -14,7 +14,7 @@ use crate::base::ids::TickNumber;
 use crate::base::rope::MAX_ROPE_BITS;
 use crate::schema::lanes::LaneSink;
 use crate::schema::protocol::{ComponentId, Registry};
-use crate::schema::{PackedSink, Replicate};
+use crate::schema::{Data, PackedSink, Size};
 
 #[derive(Debug)]
 struct AddedComponent {
@@ -70,7 +70,10 @@ impl RowBuilder {
         value: &C,
         old: Option<&[i32]>,
     ) -> Result<(), C::Error> {
-        let (len, has_blob) = C::size(registry, component);
+        let Size {
+            lanes: len,
+            has_blob,
+        } = value.size_in(registry, component);
         if self.row.len() < len {
             self.row.resize(len, 0);
         }
@@ -82,22 +85,22 @@ impl RowBuilder {
         self.blob.clear();
         let blob = PackedSink::new(&mut self.blob, &registry.clamps);
         let mut sink = LaneSink::new(lanes, &mut [], blob);
-        value.encode(registry, component, &mut sink)?;
+        value.write_to(registry, component, &mut sink)?;
         sink.finish().map_err(WorldError::from)?;
         match self.blob.len() {
-            bits if has_blob && bits > MAX_ROPE_BITS => Err(C::too_large(bits.div_ceil(8))),
+            bits if has_blob && bits > MAX_ROPE_BITS => Err(value.too_large(bits.div_ceil(8))),
             _ => Ok(()),
         }
     }
 
-    /// Adds or replaces the component that has the Rust type `T`.
-    pub fn add<T: Replicate>(
+    /// Adds or replaces one of this build's components.
+    pub fn add<T: Data>(
         &mut self,
         registry: &Registry,
         value: &T,
         now: TickNumber,
     ) -> Result<(), WorldError> {
-        let typed = id_of::<T>(registry)?;
+        let typed = id_of(registry, value.identity())?;
         match typed.is_bridged {
             false => self.add_by_id(registry, typed.id, value, now),
             true => self.add_bridged(registry, typed.id, value, now),
@@ -114,7 +117,10 @@ impl RowBuilder {
         now: TickNumber,
     ) -> Result<(), C::Error> {
         self.quantise(registry, component, value, None)?;
-        let (len, has_blob) = C::size(registry, component);
+        let Size {
+            lanes: len,
+            has_blob,
+        } = value.size_in(registry, component);
         let blob = has_blob.then(|| Blob::new((&self.blob).into(), now));
         let row = std::mem::take(&mut self.row);
         self.add_raw(component, &row[..len], blob);

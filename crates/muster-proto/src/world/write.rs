@@ -12,9 +12,9 @@ use super::store::StoreEntry;
 use super::{Mode, VALUES, World};
 use crate::base::ids::EntityId;
 use crate::base::rope::Rope;
-use crate::schema::Replicate;
 use crate::schema::protocol::builtin::TeleportCount;
 use crate::schema::protocol::{AudienceMask, ComponentId};
+use crate::schema::{Data, Identity, Reader, Replicate, Size, Typed};
 
 impl World {
     /// The newest row of an entity that this member simulates. On a guest, any other entity gives
@@ -48,8 +48,8 @@ impl World {
 
     /// Gives an entity a component, or replaces the one that it has.
     #[inline]
-    pub fn set<T: Replicate>(&mut self, id: EntityId, value: T) -> Result<(), WorldError> {
-        let typed = id_of::<T>(&self.registry)?;
+    pub fn set<T: Data>(&mut self, id: EntityId, value: T) -> Result<(), WorldError> {
+        let typed = id_of(&self.registry, value.identity())?;
         match typed.is_bridged {
             false => self.set_by_id(id, typed.id, &value),
             true => self.set_bridged(id, typed.id, &value),
@@ -86,7 +86,10 @@ impl World {
                 (world.builder).add_by_id(&world.registry, component, value, world.now)
             });
         };
-        let (len, has_blob) = C::size(&self.registry, component);
+        let Size {
+            lanes: len,
+            has_blob,
+        } = value.size_in(&self.registry, component);
         let old_lanes = &old.lanes[part.at..][..len];
         (self.builder).quantise(&self.registry, component, value, Some(old_lanes))?;
         let (lanes, blob) = (
@@ -136,10 +139,14 @@ impl World {
         id: EntityId,
         change: impl FnOnce(&mut T),
     ) -> Result<(), WorldError> {
-        let (typed, registry) = (id_of::<T>(&self.registry)?, &self.registry);
+        let (typed, registry) = (id_of(&self.registry, Identity::of::<T>())?, &self.registry);
         let read = |(row, _)| match typed.is_bridged {
             false => self.archetypes.read::<T>(row, typed.id),
-            true => registry.to_own(typed.id, self.archetypes.value(registry, row, typed.id)?),
+            true => registry.to_own(
+                &Typed::NEW,
+                typed.id,
+                self.archetypes.value(registry, row, typed.id)?,
+            ),
         };
         let Some(mut value) = self.simulated_part::<T>(id, typed.id)?.and_then(read) else {
             return Ok(());
@@ -150,7 +157,16 @@ impl World {
 
     /// Takes a component from an entity, if it has one.
     pub fn remove<T: Replicate>(&mut self, id: EntityId) -> Result<(), WorldError> {
-        self.remove_by_id(id, id_of::<T>(&self.registry)?.id)
+        self.remove_dynamic(id, &Typed::<T>::NEW)
+    }
+
+    /// [`remove`](Self::remove), for a type that is defined at run time.
+    pub fn remove_dynamic(
+        &mut self,
+        id: EntityId,
+        component: &impl Reader,
+    ) -> Result<(), WorldError> {
+        self.remove_by_id(id, id_of(&self.registry, component.identity())?.id)
     }
 
     /// [`remove`](Self::remove), for a component that is named by its id.

@@ -6,9 +6,11 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use muster_proto::__private::compile;
+use muster_proto::__private::data::Typed;
 use muster_proto::__private::file_error;
 use muster_proto::__private::storage::{RecordingSource, Replay, next_replayed_tick};
 
+use crate::dynamic::Reader;
 use crate::{
     Change, EntityId, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster,
     Tick, TickNumber, View,
@@ -212,7 +214,12 @@ impl Playback {
     /// # Panics
     /// If `I` is not the protocol's input type.
     pub fn input<I: Replicate>(&self, player: PlayerId) -> Option<I> {
-        self.replay.input(player)
+        self.replay.input(player, &Typed::NEW)
+    }
+
+    /// [`input`](Self::input), for a type that is defined at run time.
+    pub fn input_dynamic<R: Reader>(&self, player: PlayerId, input: &R) -> Option<R::Output> {
+        self.replay.input(player, input)
     }
 
     /// The next change of the roster, phase or host that has been played.
@@ -222,12 +229,22 @@ impl Playback {
 
     /// The next message or request of this type that has been played. The newest 1,024 are kept.
     pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
-        self.replay.next_message()
+        self.replay.next_message(&Typed::NEW)
+    }
+
+    /// [`next_message`](Self::next_message), for a type that is defined at run time.
+    pub fn next_message_dynamic<R: Reader>(&mut self, message: &R) -> Option<Received<R::Output>> {
+        self.replay.next_message(message)
     }
 
     /// The next effect of this type that has been played, and the entity that it happened to.
     pub fn next_effect<E: Replicate>(&mut self) -> Option<(EntityId, E)> {
-        self.replay.next_effect()
+        self.replay.next_effect(&Typed::NEW)
+    }
+
+    /// [`next_effect`](Self::next_effect), for a type that is defined at run time.
+    pub fn next_effect_dynamic<R: Reader>(&mut self, effect: &R) -> Option<(EntityId, R::Output)> {
+        self.replay.next_effect(effect)
     }
 
     /// What has been skipped so far: damaged blocks, and components that this build cannot read. It

@@ -18,7 +18,7 @@ use crate::base::bits::BitWriter;
 use crate::base::ids::{EntityId, Generation, PlayerId, TickNumber};
 use crate::base::time::Time;
 use crate::input::Screen;
-use crate::schema::Replicate;
+use crate::schema::Data;
 use crate::schema::protocol::Registry;
 use crate::session::links::SyncLink;
 use crate::world::World;
@@ -111,7 +111,7 @@ impl ReplicationGuest {
     }
 
     /// Takes a local player's input.
-    pub fn set_input<I: Replicate>(&mut self, player: PlayerId, input: &I) {
+    pub fn set_input<I: Data>(&mut self, player: PlayerId, input: &I) {
         let (shown, world) = (self.shown(), self.streams.view().world());
         let has_others = !world.predicted.marked.is_empty() || self.prediction.is_fading();
         let seen = Screen {

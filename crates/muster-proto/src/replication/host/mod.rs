@@ -27,7 +27,7 @@ use super::threads::Threads;
 use crate::base::ids::{Generation, PlayerId};
 use crate::base::time::Time;
 use crate::input::{InputRelay, Screen};
-use crate::schema::Replicate;
+use crate::schema::Data;
 use crate::schema::protocol::{Registry, builtin};
 use crate::session::links::SyncLink;
 use crate::session::sync::{GuestChange, GuestSync};
@@ -251,7 +251,7 @@ impl ReplicationHost {
     }
 
     /// Takes a local player's input.
-    pub fn set_input<I: Replicate>(&mut self, player: PlayerId, input: &I) {
+    pub fn set_input<I: Data>(&mut self, player: PlayerId, input: &I) {
         if let Some(sampler) = self.local_input.sampler(player) {
             let (drawn, gap) = (self.drawn, 0.0);
             sampler.set(&self.world.registry, input, Screen { drawn, gap });

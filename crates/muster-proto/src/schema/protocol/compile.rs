@@ -12,7 +12,7 @@ use super::{Described, Interest, Protocol, ProtocolError, builtin};
 use crate::schema::blend::BlendPlan;
 use crate::schema::blend_blob::has_blended_blob;
 use crate::schema::layout::{Field, FieldKind, TypeInfo};
-use crate::schema::{InputRole, Type};
+use crate::schema::{Identity, InputRole, Type};
 
 type Result<T = ()> = std::result::Result<T, ProtocolError>;
 
@@ -267,8 +267,8 @@ impl Registry {
 
     /// Returns the component that gives entities their position.
     fn check_interest(&self, interest: &Interest) -> Result<ComponentId> {
-        let (id, name) = interest.component;
-        let Some(&TypedId { id, .. }) = self.component_ids.get(&id) else {
+        let Identity { key, name } = interest.component;
+        let Some(&TypedId { id, .. }) = self.component_ids.get(&key) else {
             let problem = "gives entities their place, so register it with `Protocol::component`";
             return unsuitable(name.to_owned(), problem);
         };

@@ -2,6 +2,7 @@
 
 use super::sharing::Audience;
 use super::{Protocol, Registry};
+use crate::base::hash::hash_of;
 use crate::schema::Replicate;
 
 /// Names one [`Manifest`](super::Manifest). Members that have the same need not exchange them.
@@ -11,13 +12,6 @@ pub(crate) struct ManifestHash(pub(super) u64);
 /// Names a game, in every version.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct GameHash(u64);
-
-/// 64-bit FNV-1a. It guards against mistakes, not attackers.
-pub(crate) fn hash_of(bytes: impl IntoIterator<Item = u8>) -> u64 {
-    (bytes.into_iter()).fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    })
-}
 
 /// A setting or a type: what it is called, such as ``component `Body` ``, and its canonical text.
 type Item = (String, String);

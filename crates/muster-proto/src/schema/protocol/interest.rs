@@ -1,12 +1,13 @@
 //! The settings for interest management: where entities are, and how far players see.
 
-use std::any::{TypeId, type_name};
 use std::fmt;
 use std::sync::Arc;
 
-use crate::schema::Replicate;
 use crate::schema::bridge::Bridge;
+use crate::schema::dynamic::{Definition, DefinitionError, type_of};
 use crate::schema::lanes::LaneSource;
+use crate::schema::layout::{FieldKind, Layout};
+use crate::schema::{Identify, Identity, Replicate, widen};
 
 type Locate = dyn Fn(&[i32], &[u8]) -> [f32; 3] + Send + Sync;
 
@@ -18,7 +19,7 @@ type Locate = dyn Fn(&[i32], &[u8]) -> [f32; 3] + Send + Sync;
 #[derive(Clone)]
 #[must_use]
 pub struct Interest {
-    pub(crate) component: (TypeId, &'static str),
+    pub(crate) component: Identity,
     pub(crate) locate: Arc<Locate>,
     pub(crate) radius: Option<(f32, f32)>,
     full_rate: Option<f32>,
@@ -29,9 +30,48 @@ impl Interest {
     pub fn by<T: Replicate>(place: impl Fn(&T) -> [f32; 3] + Send + Sync + 'static) -> Self {
         let locate =
             move |lanes: &[i32], blob: &[u8]| place(&LaneSource::new(lanes, &[], blob).read());
+        Self::new(Identity::of::<T>(), Arc::new(locate))
+    }
+
+    /// Entities are where a field of this component says. It holds two or three floats.
+    pub fn by_field(component: &Definition, field: &str) -> Result<Self, DefinitionError> {
+        let groups = Layout::of(type_of(component)).fields;
+        let place = match &Vec::from_iter(groups.iter().filter(|it| it.is_within(field)))[..] {
+            groups if groups.iter().any(|it| it.tagged) => Vec::new(),
+            groups => (groups.iter())
+                .flat_map(|it| {
+                    let width = 1 + usize::from(it.kind == FieldKind::Double);
+                    it.range().step_by(width).map(|lane| (lane, it.kind))
+                })
+                .collect(),
+        };
+        let is_float = |kind| {
+            matches!(
+                kind,
+                FieldKind::Float | FieldKind::Double | FieldKind::Scaled(_)
+            )
+        };
+        if !(2..=3).contains(&place.len()) || !place.iter().all(|it| is_float(it.1)) {
+            let problem = "a place must be a field of two or three floats";
+            return Err(DefinitionError::new(component.name(), Some(field), problem));
+        }
+        let locate = move |lanes: &[i32], _: &[u8]| {
+            std::array::from_fn(|axis| match place.get(axis) {
+                Some(&(at, FieldKind::Scaled(scale))) => scale.value(lanes[at].into()) as f32,
+                Some(&(at, FieldKind::Double)) => {
+                    f64::from_bits(widen(lanes[at], lanes[at + 1]) as u64) as f32
+                }
+                Some(&(at, _)) => f32::from_bits(lanes[at] as u32),
+                None => 0.0,
+            })
+        };
+        Ok(Self::new(component.identity(), Arc::new(locate)))
+    }
+
+    fn new(component: Identity, locate: Arc<Locate>) -> Self {
         Self {
-            component: (TypeId::of::<T>(), type_name::<T>()),
-            locate: Arc::new(locate),
+            component,
+            locate,
             radius: None,
             full_rate: None,
         }
@@ -80,7 +120,7 @@ impl Interest {
 impl fmt::Debug for Interest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Interest")
-            .field("by", &self.component.1)
+            .field("by", &self.component.name)
             .field("radius", &self.radius)
             .finish_non_exhaustive()
     }

@@ -16,21 +16,18 @@
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 
-use super::hash::{ManifestHash, hash_of};
+use super::hash::ManifestHash;
 use super::{DeclaredMessage, Described, Protocol, Registry, Rollback};
 use crate::base::bits::{BitReader, BitWriter, Malformed};
+use crate::base::hash::hash_of;
 use crate::base::version::Version;
 use crate::link::Delivery;
-use crate::schema::{
-    DefaultValue, FieldType, InputRole, Net, Plain, Record, Type, from_bytes, to_bytes, type_codec,
-};
+use crate::schema::{DefaultValue, InputRole, Net, Plain, Type, from_bytes, to_bytes, type_codec};
 
 /// The most that a manifest may inflate to.
 const MAX_BYTES: usize = 1 << 20;
 /// A larger `Default` is left out, so other builds take its fields to be zero.
 const MAX_DEFAULT_BYTES: usize = 4096;
-/// Names are joined into a path for each number, so their length multiplies.
-const MAX_NAME_BYTES: usize = 255;
 const ROLES: [InputRole; 3] = [InputRole::Held, InputRole::Press, InputRole::Sum];
 const DELIVERIES: [Delivery; 4] = [
     Delivery::Unreliable,
@@ -105,39 +102,9 @@ fn read_type(bits: &mut BitReader<'_>) -> Result<Described, Malformed> {
         if bits.bit() {
             record.default = DefaultValue::received(bits.prefixed_bytes()?);
         }
-        is_derivable(record).then_some(()).ok_or(BAD_ATTRIBUTES)
+        record.broken_rule().map_or(Ok(()), |_| Err(BAD_ATTRIBUTES))
     })?;
     Ok(Described::untyped(ty))
-}
-
-/// Whether a record keeps the rules that `#[derive(Replicate)]` enforces, and that plans rely on.
-fn is_derivable(record: &Record) -> bool {
-    fn is_quantised(ty: &Type) -> bool {
-        match ty {
-            Type::Scaled(_) | Type::Rotation(_) => true,
-            Type::Struct(record) if !record.name.is_empty() => false,
-            Type::Enum(..) => false,
-            _ => ty.parts().all(is_quantised),
-        }
-    }
-    let rate_of = |field: &FieldType| record.field(field.rate.as_ref()?);
-    let curves = || record.fields.iter().filter(|it| it.tolerance.is_some());
-    let is_sound = |field: &FieldType| {
-        let mut rates = std::iter::successors(rate_of(field), |it| rate_of(it));
-        let is_shared =
-            || field.rate.is_some() && curves().filter(|it| it.rate == field.rate).count() > 1;
-        field.name.len() <= MAX_NAME_BYTES
-            && rates.nth(record.fields.len()).is_none()
-            && rate_of(field).is_none_or(|rate| rate.tolerance.is_none())
-            && (field.tolerance)
-                .is_none_or(|it| it > 0.0 && is_quantised(&field.ty) && !is_shared())
-    };
-    let mut names = Vec::from_iter(record.fields.iter().map(|it| &it.name));
-    names.sort_unstable();
-    record.name.len() <= MAX_NAME_BYTES
-        && record.fields.len() <= usize::from(u8::MAX) + 1
-        && names.windows(2).all(|pair| pair[0] != pair[1])
-        && record.fields.iter().all(is_sound)
 }
 
 fn write_types(protocol: &Protocol, defaults: Defaults, out: &mut BitWriter) {

@@ -4,6 +4,7 @@
 mod adopt;
 pub(crate) mod builtin;
 mod compile;
+mod defined;
 pub(crate) mod effect;
 mod error;
 mod hash;
@@ -14,10 +15,8 @@ mod registry;
 pub(crate) mod request;
 mod rollback;
 mod sharing;
-#[cfg(test)]
-mod tests;
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::ops::RangeFrom;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,8 +28,8 @@ pub(crate) use hash::{GameHash, ManifestHash};
 pub use interest::Interest;
 pub(crate) use interest::Radii;
 pub(crate) use manifest::Manifest;
-pub(crate) use registry::{Body, Component, Direction, InputType};
-pub use registry::{ComponentId, EncodedMessage, MessageKind, Registry, TypedId};
+pub(crate) use registry::{Body, Component, InputType, MessageInfo};
+pub use registry::{ComponentId, Direction, EncodedMessage, MessageKind, Registry, TypedId};
 pub use rollback::Rollback;
 pub(crate) use rollback::{MAX_INPUT_DELAY, MAX_ROLLBACK_PLAYERS, RollbackLimits};
 pub(crate) use sharing::AudienceMask;
@@ -38,18 +37,22 @@ pub use sharing::{Audience, Prediction, Sharing};
 
 use super::bridge::Bridge;
 use super::lanes::LaneSink;
-use super::{Attrs, Clamps, Net, PackedSink, Plain, Replicate, Type, describe, from_bytes};
+use super::{
+    Clamps, Encode, Identity, Net, PackedSink, Plain, Replicate, Type, TypeKey, describe,
+    from_bytes,
+};
 use crate::base::bits::BitWriter;
+use crate::base::ids::EntityId;
 use crate::base::version::Version;
 use crate::link::Delivery;
-use effect::OnEntity;
+use effect::describe_effect;
 use request::Request;
 
 /// A type as it is registered.
 #[derive(Clone, Debug, PartialEq)]
 struct Described {
-    /// `None` for a type that has no Rust type: one defined at run time, or another build's.
-    id: Option<TypeId>,
+    /// `None` for a type that only another build has.
+    id: Option<TypeKey>,
     ty: Type,
     /// Given if the Rust type is another version of `ty`.
     bridge: Option<Arc<Bridge>>,
@@ -66,7 +69,7 @@ impl Described {
 
     fn of<T: Net<Plain>>() -> Self {
         Self {
-            id: Some(TypeId::of::<T>()),
+            id: Some(Identity::of::<T>().key),
             ..Self::untyped(describe::<T>())
         }
     }
@@ -211,12 +214,22 @@ impl Protocol {
     }
 
     /// Sets the type of a player's input. Its default is the input of a player who is away.
-    pub fn input<I: Replicate + Default>(mut self) -> Self {
-        let (mut lanes, mut blob, clamps) =
-            (vec![0; I::LANES], BitWriter::new(), Clamps::default());
-        let mut sink = LaneSink::new(&mut lanes, &mut [], PackedSink::new(&mut blob, &clamps));
-        I::default().write(&Attrs::PLAIN, &mut sink);
-        self.inputs.push((Described::of::<I>(), lanes));
+    pub fn input<I: Replicate + Default>(self) -> Self {
+        self.add_input(Described::of::<I>(), &I::default())
+    }
+
+    fn add_input(mut self, input: Described, default: &impl Encode) -> Self {
+        let (mut lanes, mut blob, clamps) = (
+            vec![0; default.size().lanes],
+            BitWriter::new(),
+            Clamps::default(),
+        );
+        default.encode(&mut LaneSink::new(
+            &mut lanes,
+            &mut [],
+            PackedSink::new(&mut blob, &clamps),
+        ));
+        self.inputs.push((input, lanes));
         self
     }
 
@@ -236,9 +249,32 @@ impl Protocol {
     }
 
     /// Adds an effect, such as a sound or a spark, for the rules to [`raise`](crate::World::raise).
-    pub fn effect<E: Replicate>(mut self) -> Self {
+    pub fn effect<E: Replicate>(self) -> Self {
+        self.add_effect(
+            Identity::of::<E>(),
+            describe::<E>(),
+            Some(is_valid::<(EntityId, E)>),
+        )
+    }
+
+    fn add_effect(
+        mut self,
+        effect: Identity,
+        ty: Type,
+        validate: Option<fn(&[u8]) -> bool>,
+    ) -> Self {
         self.has_effects = true;
-        self.message_from_host::<OnEntity<E>>(Delivery::Ordered)
+        self.messages.push(DeclaredMessage {
+            message: Described {
+                id: Some(effect.as_effect().key),
+                ..Described::untyped(describe_effect(ty))
+            },
+            reply: None,
+            delivery: Delivery::Ordered,
+            direction: Direction::FromHost,
+            validate,
+        });
+        self
     }
 
     /// Promises that entities affect each other only within `distance`, or through having one

@@ -1,6 +1,5 @@
 //! A protocol that has been checked: the id and description of each of its types.
 
-use std::any::{TypeId, type_name};
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -20,8 +19,8 @@ use crate::schema::blend::BlendPlan;
 use crate::schema::bridge::Bridge;
 use crate::schema::layout::{Field, TypeInfo};
 use crate::schema::{
-    Attrs, Clamps, CodecError, InputRole, Net, PackedSink, Plain, Replicate, Type, Value,
-    from_bytes,
+    Clamps, CodecError, Decode, Encode, Identity, InputRole, PackedSink, Replicate, Type, TypeKey,
+    Value, unpack,
 };
 
 /// A component type's number: Muster's own first, then the host's, sorted by name.
@@ -87,7 +86,7 @@ impl Component {
 /// What is known about the input type.
 #[derive(Debug)]
 pub(crate) struct InputType {
-    pub id: Option<TypeId>,
+    pub id: Option<TypeKey>,
     pub bridge: Option<Arc<Bridge>>,
     pub info: TypeInfo,
     /// The lanes of its default, which is the input of a player who gives none.
@@ -110,9 +109,12 @@ impl InputType {
 
 /// Who may send a message type to whom.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
+pub enum Direction {
+    /// Anyone, to anyone.
     Any,
+    /// Only the host, so that a guest may believe it.
     FromHost,
+    /// Only to the host, so that no guest reads it.
     ToHost,
 }
 
@@ -124,7 +126,7 @@ pub(crate) struct MessageInfo {
     pub delivery: Delivery,
     pub direction: Direction,
     pub is_request: bool,
-    /// Whether this build has a Rust type for it.
+    /// Whether this build has the type.
     pub is_known: bool,
     pub(super) bridge: Option<Arc<Bridge>>,
     pub(super) reply_bridge: Option<Arc<Bridge>>,
@@ -173,10 +175,10 @@ pub struct Registry {
     pub(super) tick_rate: u32,
     pub(super) send_interval: u64,
     pub(crate) components: Vec<Component>,
-    pub(super) component_ids: FxHashMap<TypeId, TypedId>,
+    pub(super) component_ids: FxHashMap<TypeKey, TypedId>,
     pub(crate) input: Option<InputType>,
     pub(crate) messages: Vec<MessageInfo>,
-    pub(super) message_kinds: FxHashMap<TypeId, MessageKind>,
+    pub(super) message_kinds: FxHashMap<TypeKey, MessageKind>,
     pub(crate) interest: Option<(ComponentId, Interest)>,
     pub(crate) has_effects: bool,
     pub(crate) replay_distance: Option<f32>,
@@ -282,18 +284,23 @@ impl Registry {
     /// The id of a component type.
     #[inline]
     pub fn component_id<T: 'static>(&self) -> Option<ComponentId> {
-        Some(self.typed_id::<T>()?.id)
+        Some(self.typed_id(Identity::of::<T>())?.id)
     }
 
-    #[inline]
-    pub(crate) fn typed_id<T: 'static>(&self) -> Option<TypedId> {
-        self.component_ids.get(&TypeId::of::<T>()).copied()
+    #[inline(always)]
+    pub(crate) fn typed_id(&self, of: Identity) -> Option<TypedId> {
+        self.component_ids.get(&of.key).copied()
     }
 
-    /// The value of a bridged component as its Rust type.
+    /// The value of a bridged component as this build's type.
     #[cold]
-    pub(crate) fn to_own<T: Replicate>(&self, id: ComponentId, value: Value) -> Option<T> {
-        self.component(id).bridge.as_ref()?.to_own(value)
+    pub(crate) fn to_own<D: Decode>(
+        &self,
+        decoder: &D,
+        id: ComponentId,
+        value: Value,
+    ) -> Option<D::Output> {
+        self.component(id).bridge.as_ref()?.to_own(decoder, value)
     }
 
     #[inline]
@@ -301,13 +308,12 @@ impl Registry {
         &self.components[usize::from(id.0)]
     }
 
-    /// The input type. Panics unless that is `I`, which is a mistake in the game's code.
+    /// The input type. Panics unless it is the one given, which is a mistake in the game's code.
     #[track_caller]
     #[inline]
-    pub(crate) fn input_of<I: 'static>(&self) -> &InputType {
-        let name = type_name::<I>();
+    pub(crate) fn input_of(&self, Identity { key, name }: Identity) -> &InputType {
         match &self.input {
-            Some(input) if input.id == Some(TypeId::of::<I>()) => input,
+            Some(input) if input.id == Some(key) => input,
             _ => panic!("`{name}` is not the protocol's input; register it with `Protocol::input`"),
         }
     }
@@ -319,18 +325,15 @@ impl Registry {
     }
 
     /// The number of a message type.
-    pub fn message_kind<M: 'static>(&self) -> Option<MessageKind> {
-        self.message_kinds.get(&TypeId::of::<M>()).copied()
+    pub(crate) fn message_kind(&self, of: Identity) -> Option<MessageKind> {
+        self.message_kinds.get(&of.key).copied()
     }
 
     /// The error for a message type that has no number, if only the session's version lacks it.
-    pub(crate) fn not_in_session<M: 'static>(&self) -> Option<CodecError> {
+    pub(crate) fn not_in_session(&self, of: Identity) -> Option<CodecError> {
         let mut own = self.build.messages.iter().map(|it| it.message.id);
-        let is_left_out =
-            self.message_kind::<M>().is_none() && own.any(|id| id == Some(TypeId::of::<M>()));
-        is_left_out.then(|| CodecError::NotInSession {
-            name: type_name::<M>(),
-        })
+        let is_left_out = self.message_kind(of).is_none() && own.any(|id| id == Some(of.key));
+        is_left_out.then_some(CodecError::NotInSession { name: of.name })
     }
 
     /// What is known about a message type. `kind` may come from outside.
@@ -346,21 +349,21 @@ impl Registry {
     }
 
     /// Packs a message or a reply as the session has it.
-    pub(crate) fn encode<T: Net<Plain>>(
+    pub(crate) fn encode(
         &self,
         body: Body,
-        value: &T,
+        value: &impl Encode,
     ) -> Result<EncodedMessage, CodecError> {
         let (mut out, mut entities) = (BitWriter::new(), Vec::new());
         let mut sink = PackedSink::new(&mut out, &self.clamps).collecting_entities(&mut entities);
-        value.write(&Attrs::PLAIN, &mut sink);
+        value.encode(&mut sink);
         sink.finish()?;
         let (Body::Message(kind) | Body::Reply(kind)) = body;
         let bytes = match self.bridge_of(body) {
             None => out.as_bytes().to_vec(),
             Some(bridge) => repack(out.as_bytes(), &bridge.own, &bridge.session).ok_or(
                 CodecError::NotInSession {
-                    name: type_name::<T>(),
+                    name: value.identity().name,
                 },
             )?,
         };
@@ -372,10 +375,15 @@ impl Registry {
     }
 
     /// Unpacks a message or a reply, unless it is malformed or holds a variant that this build lacks.
-    pub(crate) fn decode<T: Net<Plain>>(&self, body: Body, bytes: &[u8]) -> Option<T> {
+    pub(crate) fn decode<D: Decode>(
+        &self,
+        decoder: &D,
+        body: Body,
+        bytes: &[u8],
+    ) -> Option<D::Output> {
         match self.bridge_of(body) {
-            None => from_bytes(bytes).ok(),
-            Some(bridge) => from_bytes(&repack(bytes, &bridge.session, &bridge.own)?).ok(),
+            None => unpack(decoder, bytes).ok(),
+            Some(bridge) => unpack(decoder, &repack(bytes, &bridge.session, &bridge.own)?).ok(),
         }
     }
 

@@ -3,9 +3,9 @@
 use super::{HostOrGuest, SessionLayer};
 use crate::base::ids::{PlayerId, Team};
 use crate::base::listing::Phase;
-use crate::schema::Replicate;
 use crate::schema::protocol::Direction;
 use crate::schema::protocol::request::Request;
+use crate::schema::{Data, Reader};
 use crate::session::error::{Error, RequestFailure};
 use crate::session::event::Event;
 use crate::session::messages::{Mailbox, OutgoingMessage, Received, RequestId, To};
@@ -106,13 +106,14 @@ impl<S: Synchroniser> SessionLayer<S> {
     }
 
     /// Sends a message from a local player. Only a host can send one from nobody.
-    pub fn send<M: Replicate>(
+    pub fn send<M: Data>(
         &mut self,
         from: Option<PlayerId>,
         to: To,
         message: &M,
     ) -> Result<(), Error> {
         from.map_or_else(|| self.check_seated(), |from| self.check_local(from))?;
+        let message = self.mailbox.encode_message(message)?;
         self.dispatch(to, self.mailbox.message((from, to), None, message)?)
     }
 
@@ -138,8 +139,8 @@ impl<S: Synchroniser> SessionLayer<S> {
     }
 
     /// The next message of this type.
-    pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
-        self.mailbox.next_message(self.clock.running)
+    pub fn next_message<R: Reader>(&mut self, reader: &R) -> Option<Received<R::Output>> {
+        self.mailbox.next_message(reader, self.clock.running)
     }
 
     /// Sends a request to the host from the first local player.

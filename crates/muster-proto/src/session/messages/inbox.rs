@@ -14,8 +14,8 @@ use super::losses::LossReport;
 use super::reply::{ReceivedRequest, ReplyTo, ReturnAddress};
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::link::{Channel, Delivery, Link};
-use crate::schema::Replicate;
 use crate::schema::protocol::{Body, MessageKind, Registry};
+use crate::schema::{Reader, Replicate, Typed};
 use crate::session::clock::RunningTime;
 use crate::session::ids::{LinkToken, RequestNumber};
 
@@ -292,13 +292,14 @@ impl Inbox {
         Some(queued)
     }
 
-    fn next<M: Replicate>(
+    fn next<R: Reader>(
         &mut self,
+        reader: &R,
         registry: &Registry,
         is_request: bool,
         now: RunningTime,
-    ) -> Option<(UnreadMessage, M)> {
-        let kind = registry.message_kind::<M>()?;
+    ) -> Option<(UnreadMessage, R::Output)> {
+        let kind = registry.message_kind(reader.identity())?;
         if registry.message(kind)?.is_request != is_request {
             return None;
         }
@@ -306,19 +307,20 @@ impl Inbox {
         (queue.last_read, queue.is_wanted) = (now, true);
         loop {
             let queued = self.pop(kind)?;
-            match registry.decode(Body::Message(kind), queued.envelope.body()) {
+            match registry.decode(reader, Body::Message(kind), queued.envelope.body()) {
                 Some(value) => return Some((queued, value)),
                 None => self.dropped += 1,
             }
         }
     }
 
-    pub fn next_message<M: Replicate>(
+    pub fn next_message<R: Reader>(
         &mut self,
+        reader: &R,
         registry: &Registry,
         now: RunningTime,
-    ) -> Option<Received<M>> {
-        let (queued, message) = self.next(registry, false, now)?;
+    ) -> Option<Received<R::Output>> {
+        let (queued, message) = self.next(reader, registry, false, now)?;
         match queued.envelope.header {
             EnvelopeHeader::Message { from, to, .. } => Some(Received { from, to, message }),
             _ => None,
@@ -330,7 +332,7 @@ impl Inbox {
         registry: &Registry,
         now: RunningTime,
     ) -> Option<ReceivedRequest<Q>> {
-        let (queued, message) = self.next(registry, true, now)?;
+        let (queued, message) = self.next(&Typed::NEW, registry, true, now)?;
         let EnvelopeHeader::Request { kind, from, id } = queued.envelope.header else {
             return None;
         };

@@ -1,6 +1,5 @@
 //! This machine's own end of messaging: what its game has to read, and the replies that it awaits.
 
-use std::any::type_name;
 use std::sync::Arc;
 
 use super::address::{Received, To};
@@ -11,8 +10,10 @@ use super::requests::Requests;
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::text::clean_reason;
 use crate::link::Delivery;
-use crate::schema::protocol::{Body, Direction, EncodedMessage, MessageKind, Registry};
-use crate::schema::{Net, Plain, Replicate};
+use crate::schema::protocol::{
+    Body, Direction, EncodedMessage, MessageInfo, MessageKind, Registry,
+};
+use crate::schema::{Data, Net, Plain, Reader, Replicate};
 use crate::session::clock::RunningTime;
 use crate::session::error::{Error, RequestFailure};
 use crate::session::ids::RequestNumber;
@@ -25,6 +26,23 @@ pub(crate) enum Intake {
     Share,
     /// All of it, because the link is ending.
     Everything,
+}
+
+/// Encodes a message or a request, if it is registered as one.
+pub(crate) fn encode_message(
+    registry: &Registry,
+    value: &impl Data,
+    is_request: bool,
+) -> Result<EncodedMessage, Error> {
+    let (ty, is_right) = (value.identity(), |it: &MessageInfo| {
+        it.is_request == is_request
+    });
+    match (registry.message_kind(ty)).filter(|&it| registry.message(it).is_some_and(is_right)) {
+        Some(kind) => Ok(registry.encode(Body::Message(kind), value)?),
+        None => {
+            Err((registry.not_in_session(ty)).map_or(Error::Unregistered(ty.name), Error::from))
+        }
+    }
 }
 
 pub(crate) struct Mailbox {
@@ -97,21 +115,17 @@ impl Mailbox {
         info.is_some_and(|it| it.is_known)
     }
 
-    /// Encodes a message. With a `tick`, it is read only once that tick is drawn.
-    pub fn message<M: Replicate>(
+    /// Addresses a message. With a `tick`, it is read only once that tick is drawn.
+    pub fn message(
         &self,
         (from, to): (Option<PlayerId>, To),
         tick: Option<TickNumber>,
-        message: &M,
+        encoded: EncodedMessage,
     ) -> Result<OutgoingMessage, Error> {
-        let (encoded, delivery) = self.encode(message, false)?;
         let kind = encoded.kind;
-        if to != To::Host
-            && self
-                .registry
-                .message(kind)
-                .is_some_and(|it| it.direction == Direction::ToHost)
-        {
+        let info = self.registry.message(kind);
+        let delivery = info.map_or(Delivery::Ordered, |it| it.delivery);
+        if to != To::Host && info.is_some_and(|it| it.direction == Direction::ToHost) {
             return Err(Error::NotAllowed(
                 "this type of message can only be sent to the host",
             ));
@@ -134,7 +148,7 @@ impl Mailbox {
         id: RequestNumber,
         request: &Q,
     ) -> Result<(OutgoingMessage, MessageKind), Error> {
-        let (encoded, _) = self.encode(request, true)?;
+        let encoded = encode_message(&self.registry, request, true)?;
         let kind = encoded.kind;
         let header = EnvelopeHeader::Request { kind, from, id };
         Ok((self.seal(header, encoded, Delivery::Ordered)?, kind))
@@ -155,25 +169,9 @@ impl Mailbox {
         OutgoingMessage::notice(EnvelopeHeader::Declined(to.id), reason.as_bytes())
     }
 
-    /// A message's bytes, of any size, for a recording alone.
-    pub fn encode_message<M: Replicate>(&self, message: &M) -> Result<EncodedMessage, Error> {
-        Ok(self.encode(message, false)?.0)
-    }
-
-    fn encode<M: Replicate>(
-        &self,
-        value: &M,
-        is_request: bool,
-    ) -> Result<(EncodedMessage, Delivery), Error> {
-        let kind = self.registry.message_kind::<M>();
-        match kind.and_then(|kind| Some((kind, self.registry.message(kind)?))) {
-            Some((kind, info)) if info.is_request == is_request => Ok((
-                self.registry.encode(Body::Message(kind), value)?,
-                info.delivery,
-            )),
-            _ => Err((self.registry.not_in_session::<M>())
-                .map_or(Error::Unregistered(type_name::<M>()), Error::from)),
-        }
+    /// A message's bytes, of any size.
+    pub fn encode_message(&self, message: &impl Data) -> Result<EncodedMessage, Error> {
+        encode_message(&self.registry, message, false)
     }
 
     fn seal(
@@ -193,8 +191,12 @@ impl Mailbox {
         })
     }
 
-    pub fn next_message<M: Replicate>(&mut self, now: RunningTime) -> Option<Received<M>> {
-        self.inbox.next_message(&self.registry, now)
+    pub fn next_message<R: Reader>(
+        &mut self,
+        reader: &R,
+        now: RunningTime,
+    ) -> Option<Received<R::Output>> {
+        self.inbox.next_message(reader, &self.registry, now)
     }
 
     pub fn next_request<Q: Replicate>(&mut self, now: RunningTime) -> Option<ReceivedRequest<Q>> {

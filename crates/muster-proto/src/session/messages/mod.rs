@@ -15,7 +15,7 @@ mod seat_queue;
 pub use address::{Received, To};
 pub(crate) use envelope::{Envelope, EnvelopeHeader, OutgoingMessage};
 pub(crate) use inbox::{MessageClass, Sender};
-pub(crate) use mailbox::{Intake, Mailbox};
+pub(crate) use mailbox::{Intake, Mailbox, encode_message};
 pub(crate) use relay::{Relay, RelayedMessage};
 pub(crate) use reply::ReturnAddress;
 pub use reply::{ReceivedRequest, ReplyTo, RequestId};

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::envelope::{Envelope, EnvelopeHeader};
 use crate::base::text::clean_reason;
 use crate::schema::protocol::{Body, MessageKind, Registry};
-use crate::schema::{Net, Plain};
+use crate::schema::{Net, Plain, Typed};
 use crate::session::clock::RunningTime;
 use crate::session::error::{Error, RequestFailure};
 use crate::session::ids::RequestNumber;
@@ -118,7 +118,8 @@ impl Requests {
         let outcome = pending.outcome.take()?;
         let (registry, kind) = self.pending.remove(&id)?.ty;
         let decode = |envelope: Envelope| {
-            (registry.decode(Body::Reply(kind), envelope.body())).ok_or(RequestFailure::Lost)
+            (registry.decode(&Typed::NEW, Body::Reply(kind), envelope.body()))
+                .ok_or(RequestFailure::Lost)
         };
         Some(outcome.and_then(decode))
     }

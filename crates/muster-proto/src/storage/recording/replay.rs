@@ -15,8 +15,8 @@ use crate::base::file_error::FileProblem;
 use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
 use crate::rollback::{Checksum, seat_players};
 use crate::schema::protocol::Registry;
-use crate::schema::protocol::effect::OnEntity;
-use crate::schema::{Replicate, Value};
+use crate::schema::protocol::effect::EffectReader;
+use crate::schema::{Reader, Value};
 use crate::session::clock::RunningTime;
 use crate::session::event::{Event, Events};
 use crate::session::messages::Received;
@@ -315,15 +315,15 @@ impl Replay {
     }
 
     /// A player's input at that tick.
-    pub fn input<I: Replicate>(&self, player: PlayerId) -> Option<I> {
-        let input = self.loader.world.registry.input_of::<I>();
-        self.cursor.input(player)?.0.to_typed(&input.info.ty)
+    pub fn input<R: Reader>(&self, player: PlayerId, reader: &R) -> Option<R::Output> {
+        let input = self.loader.world.registry.input_of(reader.identity());
+        self.cursor.input(player)?.0.read_by(reader, &input.info.ty)
     }
 
     /// The next message or request of this type that has been played.
-    pub fn next_message<M: Replicate>(&mut self) -> Option<Received<M>> {
+    pub fn next_message<R: Reader>(&mut self, reader: &R) -> Option<Received<R::Output>> {
         let registry = &self.loader.world.registry;
-        let info = registry.message(registry.message_kind::<M>()?)?;
+        let info = registry.message(registry.message_kind(reader.identity())?)?;
         let mut stored = self.cursor.catalog().messages.iter().zip(0..=u16::MAX);
         let (stored, kind) = stored.find(|(stored, _)| stored.name == info.name)?;
         let unread = self.pending.messages.get_mut(&kind)?;
@@ -332,15 +332,14 @@ impl Replay {
             Some(Received {
                 from: message.from,
                 to: message.to.to(),
-                message: value.to_typed(&info.ty)?,
+                message: value.read_by(reader, &info.ty)?,
             })
         })
     }
 
     /// The next effect of this type that has been played, and the entity that it happened to.
-    pub fn next_effect<E: Replicate>(&mut self) -> Option<(EntityId, E)> {
-        let OnEntity { entity, effect } = self.next_message()?.message;
-        Some((entity, effect))
+    pub fn next_effect<R: Reader>(&mut self, reader: &R) -> Option<(EntityId, R::Output)> {
+        Some(self.next_message(&EffectReader(reader))?.message)
     }
 
     /// The damage, and the types that cannot be shown, that have been met so far.

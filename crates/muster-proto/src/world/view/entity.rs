@@ -9,10 +9,9 @@ use super::{OwnEntities, View};
 use crate::schema::blend::{BlendPlan, BlendedSource};
 use crate::schema::blend_blob::blend_blob;
 use crate::schema::lanes::LaneSource;
-use crate::schema::protocol::{AudienceMask, ComponentId, Registry};
-use crate::schema::{Replicate, Value};
+use crate::schema::protocol::{AudienceMask, ComponentId, TypedId};
+use crate::schema::{Decode, Size, Value};
 use crate::world::archetype::Part;
-use crate::world::component::ComponentData;
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::history::{History, Row, same_lanes};
 use crate::world::store::StoreEntry;
@@ -118,17 +117,16 @@ fn is_hidden_by_prediction(world: &World, entry: &StoreEntry) -> bool {
 /// Out of line, this is the one caller of the type's reader, which is then compiled for lanes of a
 /// known length: with no checks of bounds, and with its axes side by side in vector registers.
 #[inline(never)]
-fn decode_blend<C: ComponentData>(
-    registry: &Registry,
-    id: ComponentId,
+fn decode_blend<D: Decode>(
+    decoder: &D,
     current: &[i32],
     [from, to]: [&[i32]; 2],
     share: f64,
     blob: &[u8],
-) -> C {
-    let (len, _) = C::size(registry, id);
-    let source = BlendedSource::new(&current[..len], [&from[..len], &to[..len]], share, blob);
-    C::decode(registry, id, source)
+) -> D::Output {
+    let len = decoder.size().lanes;
+    let mut source = BlendedSource::new(&current[..len], [&from[..len], &to[..len]], share, blob);
+    decoder.decode(&mut source)
 }
 
 /// One entity as a view shows it.
@@ -278,10 +276,25 @@ impl<'a> EntityView<'a> {
         part.filter(|part| part.audience.meets(self.audiences))
     }
 
+    /// Reads a component as one of this build's types.
     #[inline(always)]
-    pub(super) fn read<C: ComponentData>(&self, id: ComponentId) -> Option<C> {
+    pub(super) fn read_own<D: Decode>(&self, decoder: &D, of: TypedId) -> Option<D::Output> {
+        match of.is_bridged {
+            false => self.read(decoder, of.id),
+            true => self.clone().read_bridged(decoder, of.id),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn read<D: Decode>(&self, decoder: &D, id: ComponentId) -> Option<D::Output> {
         let (part, registry) = (self.part(id)?, &*self.world.registry);
-        let ((len, has_blob), component) = (C::size(registry, id), registry.component(id));
+        let (
+            Size {
+                lanes: len,
+                has_blob,
+            },
+            component,
+        ) = (decoder.size(), registry.component(id));
         let blob = if has_blob {
             self.blob(part)
         } else {
@@ -294,30 +307,32 @@ impl<'a> EntityView<'a> {
             && !(component.is_sampled && self.timeline.blending.is_some());
         let blend = (self.blend.as_ref()).filter(|_| !matches!(component.blend, BlendPlan::Never));
         match blend.map(|blend| (blend, blend.ends(self.row, part, len))) {
-            _ if !has_only_rows => return Some(self.read_by_field(part, blob)),
+            _ if !has_only_rows => return Some(self.read_by_field(decoder, part, blob)),
             None => {}
             Some((_, Some([from, to]))) if same_lanes(from, to) => {}
             Some((blend, Some(ends @ [from, to])))
                 if (component.blend).is_straight(from, to, blend.end.since(blend.start)) =>
             {
-                return Some(decode_blend(registry, id, lanes, ends, blend.share, blob));
+                return Some(decode_blend(decoder, lanes, ends, blend.share, blob));
             }
-            Some(_) => return Some(self.read_by_field(part, blob)),
+            Some(_) => return Some(self.read_by_field(decoder, part, blob)),
         }
-        Some(C::decode(registry, id, LaneSource::new(lanes, &[], blob)))
+        Some(decoder.decode(&mut LaneSource::new(lanes, &[], blob)))
     }
 
     /// Reads a component whose Rust type is another version of the session's. It takes a copy, so
     /// that a loop which never calls it can keep its own in registers.
     #[cold]
     #[inline(never)]
-    pub(super) fn read_bridged<T: Replicate>(self, id: ComponentId) -> Option<T> {
-        self.world.registry.to_own(id, self.read_value(id)?)
+    fn read_bridged<D: Decode>(self, decoder: &D, id: ComponentId) -> Option<D::Output> {
+        self.world
+            .registry
+            .to_own(decoder, id, self.read_value(id)?)
     }
 
     #[inline(never)]
     fn read_value(&self, id: ComponentId) -> Option<Value> {
-        self.read(id)
+        self.read(&self.world.registry.component(id).info, id)
     }
 
     /// A component's blob as it is drawn.
@@ -338,11 +353,14 @@ impl<'a> EntityView<'a> {
 
     /// Reads a component in any case, by way of its run-time description.
     #[inline(never)]
-    fn read_by_field<C: ComponentData>(&self, part: &Part, blob: &[u8]) -> C {
+    fn read_by_field<D: Decode>(&self, decoder: &D, part: &Part, blob: &[u8]) -> D::Output {
         let mut values = Values::new();
         self.read_values(part, &mut values);
-        let source = LaneSource::new(&self.row.lanes[part.at..], &values, blob);
-        C::decode(&self.world.registry, part.component, source)
+        decoder.decode(&mut LaneSource::new(
+            &self.row.lanes[part.at..],
+            &values,
+            blob,
+        ))
     }
 
     /// A component's floats and rotations as they are drawn.

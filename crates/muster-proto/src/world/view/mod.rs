@@ -1,5 +1,6 @@
 //! Reads a world: at one tick, between two, with predictions on top, or as one player sees it.
 
+mod dynamic;
 mod entity;
 pub(crate) mod fade;
 pub(crate) mod filter;
@@ -9,7 +10,6 @@ mod reparent;
 mod sampled;
 pub(crate) mod watcher;
 
-use super::component::ComponentData;
 use super::fractional_tick::FractionalTick;
 use super::holders::Entries;
 use super::participant::Participant;
@@ -17,9 +17,9 @@ use super::spawn::provisional_id;
 use super::store::{Store, StoreEntry};
 use super::{MAX_DEPTH, VALUES, World};
 use crate::base::ids::{EntityId, PlayerId, Team, TickNumber};
-use crate::schema::Replicate;
 use crate::schema::protocol::ComponentId;
 use crate::schema::protocol::builtin::{EntityTeam, Origin};
+use crate::schema::{Replicate, Typed};
 use entity::EntityView;
 use fade::Fades;
 use filter::ViewFilter;
@@ -175,11 +175,6 @@ impl<'a> View<'a> {
         )
     }
 
-    /// One of an entity's components, which is named by its id.
-    pub(crate) fn get_by_id<C: ComponentData>(&self, id: EntityId, of: ComponentId) -> Option<C> {
-        self.entity(id)?.read(of)
-    }
-
     /// Whether an entity has the component `T`.
     pub fn has<T: Replicate>(&self, id: EntityId) -> bool {
         self.entity(id)
@@ -196,18 +191,37 @@ impl<'a> View<'a> {
     ///
     /// It visits only the entities that have the rarest of them, or had it a few seconds ago.
     pub fn iter<Q: Query>(&self) -> impl Iterator<Item = (EntityId, Q)> + use<'a, Q> {
-        let (view, ids) = (*self, Q::ids(&self.world.registry));
-        let (world, entries) = (view.world, &view.world.store.entries);
-        let mut rarest = None::<&Entries>;
+        let (ids, mut rarest) = (Q::ids(&self.world.registry), None);
         Q::require(ids, &mut |component| {
-            let holders = world.holders.of(component);
-            // With half of all entities, the list would be no quicker than visiting each.
-            if holders.len() < rarest.map_or(entries.len() / 2, Entries::len)
-                && !component.is_builtin()
-            {
-                rarest = Some(holders);
-            }
+            self.note_rarest(component, &mut rarest)
         });
+        self.visit(
+            rarest,
+            #[inline(always)]
+            move |entity| Q::fetch(ids, entity),
+        )
+    }
+
+    /// Replaces `rarest` with the holders of `component`, if they are quicker to visit.
+    #[inline]
+    fn note_rarest(&self, component: ComponentId, rarest: &mut Option<&'a Entries>) {
+        let holders = self.world.holders.of(component);
+        // With half of all entities, the list would be no quicker than visiting each.
+        if holders.len() < rarest.map_or(self.world.store.entries.len() / 2, Entries::len)
+            && !component.is_builtin()
+        {
+            *rarest = Some(holders);
+        }
+    }
+
+    /// What `fetch` finds in each entity, or in each of the `rarest`.
+    #[inline(always)]
+    fn visit<T, F: Fn(&EntityView<'a>) -> Option<T> + Copy>(
+        &self,
+        rarest: Option<&'a Entries>,
+        fetch: F,
+    ) -> impl Iterator<Item = (EntityId, T)> + use<'a, T, F> {
+        let (view, entries) = (*self, &self.world.store.entries);
         let mut all = entries[..if rarest.is_some() { 0 } else { entries.len() }].iter();
         let listed = rarest
             .into_iter()
@@ -219,12 +233,7 @@ impl<'a> View<'a> {
                 let entry = all.next().or_else(|| others.next())?;
                 view.prefetch(all.as_slice().get(LOOK_AHEAD));
                 if entry.id != VALUES
-                    && let Some(found) = EntityView::with(
-                        &view,
-                        entry,
-                        #[inline(always)]
-                        |entity| Q::fetch(ids, entity),
-                    )
+                    && let Some(found) = EntityView::with(&view, entry, fetch)
                 {
                     return Some((entry.id, found));
                 }
@@ -255,7 +264,11 @@ impl<'a> View<'a> {
 
     /// The team that the host gave an entity itself, as opposed to its owner.
     pub fn team(&self, id: EntityId) -> Option<Team> {
-        Some(self.get_by_id::<EntityTeam>(id, ComponentId::TEAM)?.0)
+        Some(
+            self.entity(id)?
+                .read(&Typed::<EntityTeam>::NEW, ComponentId::TEAM)?
+                .0,
+        )
     }
 
     /// The entity that this one is attached to.

@@ -1,8 +1,8 @@
 //! The sets of components that can be read from an entity together.
 
 use super::entity::EntityView;
-use crate::schema::Replicate;
 use crate::schema::protocol::{ComponentId, Registry, TypedId};
+use crate::schema::{Identity, Replicate, Typed};
 
 /// What is read from each entity: one component, or a tuple of up to twelve queries. Entities that
 /// lack one are skipped, unless it is asked for as an `Option`.
@@ -29,7 +29,7 @@ impl<T: Replicate> Query for T {
 
     #[inline]
     fn ids(registry: &Registry) -> Self::Ids {
-        registry.typed_id::<T>()
+        registry.typed_id(Identity::of::<T>())
     }
 
     #[inline]
@@ -39,13 +39,7 @@ impl<T: Replicate> Query for T {
 
     #[inline(always)]
     fn fetch(id: Self::Ids, entity: &EntityView<'_>) -> Option<Self> {
-        match id? {
-            TypedId {
-                id,
-                is_bridged: false,
-            } => entity.read(id),
-            TypedId { id, .. } => entity.clone().read_bridged(id),
-        }
+        entity.read_own(&Typed::NEW, id?)
     }
 }
 
