@@ -116,19 +116,12 @@ fn to_text(value: &Value) -> String {
         }
     };
     match value {
-        Value::Bool(on) => on.to_string(),
-        Value::Integer(number) => number.to_string(),
-        Value::Huge(number) => number.to_string(),
-        Value::Float(number) => format!("{number:?}"),
-        Value::Double(number) => format!("{number:?}"),
-        Value::Entity(id) => id.to_string(),
-        Value::Text(text) => format!("{text:?}"),
         Value::List(items) => format!("[{}]", list(items.iter().map(to_text).collect())),
-        Value::Option(None) => "None".into(),
         Value::Option(Some(inner)) => format!("Some({})", to_text(inner)),
         Value::Record(fields) if fields.len() == 1 && is_tuple(fields) => to_text(&fields[0].1),
         Value::Record(fields) => record(fields),
         Value::Variant(name, fields) => format!("{name}{}", record(fields)),
+        plain => plain.to_string(),
     }
 }
 
@@ -149,14 +142,12 @@ fn to_json(value: &Value) -> Json {
             .unwrap_or_else(|_| to_text(value).into()),
         Value::Float(number) if number.is_finite() => json!(number),
         Value::Double(number) if number.is_finite() => json!(number),
-        Value::Huge(_) | Value::Float(_) | Value::Double(_) | Value::Entity(_) => {
-            to_text(value).into()
-        }
         Value::Text(text) => json!(text),
         Value::List(items) => items.iter().map(to_json).collect(),
         Value::Option(inner) => inner.as_deref().map_or(Json::Null, to_json),
         Value::Record(fields) => record(fields),
         Value::Variant(name, fields) if fields.is_empty() => json!(name),
         Value::Variant(name, fields) => json!({ name: record(fields) }),
+        _ => to_text(value).into(),
     }
 }
