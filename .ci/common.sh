@@ -38,3 +38,9 @@ xtask() {
 
 # For tests on other platforms, which are mostly simulations. It shares the suites' build scripts.
 optimised=(--locked --profile suite --config profile.suite.opt-level=1)
+
+# Puts the C API in target/c. Naming a test makes Cargo use the tests' build of the other crates.
+package_c() {
+    cargo build --quiet --locked --workspace --lib --test session
+    xtask c --built "$target/debug"
+}

@@ -1,9 +1,12 @@
-//! `cargo xtask`: one module per task, beside the helpers `published`, `shell` and `std_source`.
+//! `cargo xtask`: one module per task, beside the helpers `library`, `published`, `shell` and `std_source`.
 
+mod c;
 mod compare;
 mod cross;
 mod emulate;
 mod firmware;
+mod godot;
+mod library;
 mod package;
 mod platform;
 mod published;
@@ -21,6 +24,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask", version)]
 enum Task {
+    /// Build the C API, as a header and libraries in target/c.
+    C(c::Args),
     /// Print Muster's benchmarks beside another library's, against their targets.
     Compare(compare::Args),
     /// Build the `no_std` crates for Cortex-M0, and lint the firmware and its emulator.
@@ -29,6 +34,8 @@ enum Task {
     Emulate,
     /// Build Rift for the Arduboy, as rift.hex and rift-100khz.hex in target/firmware.
     Firmware,
+    /// Build the add-on for Godot, in target/godot/addons/muster.
+    Godot(godot::Args),
     /// Run Cargo for another platform, as in `cargo xtask on arm test -p muster-proto`.
     On(platform::Args),
     /// Package every published crate, then build and play a new project against the packages.
@@ -45,6 +52,8 @@ enum Task {
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
+        Task::C(args) => c::run(&args),
+        Task::Godot(args) => godot::run(&args),
         Task::Compare(args) => compare::run(&args),
         Task::Cross => cross::run(),
         Task::Emulate => emulate::run(),

@@ -4,6 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
+use crate::library::profile_folder;
 use crate::platform::{Platform, target_folder};
 use crate::shell;
 
@@ -35,14 +36,9 @@ pub fn run(args: &Args) -> Result<()> {
         ),
     )?;
 
-    let profile = if args.profile == "dev" {
-        "debug"
-    } else {
-        &args.profile
-    };
     let built = target_folder()
         .join(Platform::Windows.target())
-        .join(profile);
+        .join(profile_folder(&args.profile));
     let out = shell::root().join("target/windows");
     fs::create_dir_all(&out).with_context(|| format!("cannot make {}", out.display()))?;
     for (_, name) in PROGRAMS {
