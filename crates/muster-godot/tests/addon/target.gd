@@ -1,0 +1,7 @@
+extends CharacterBody2D
+
+var speed := 0.0
+
+
+func _muster_tick(delta: float, _input: MusterInput) -> void:
+	position.x += speed * delta
