@@ -95,8 +95,11 @@ impl Game {
     /// Takes the shared nodes that are in the tree already. A host's have their entities on return.
     pub fn begin(self: &Rc<Self>, placed: Vec<SharedSpec>) {
         placed.into_iter().for_each(|it| self.node_entered(it.node));
-        self.follow_role();
-        self.follow_tree();
+        // A root whose children are getting ready can take no more, such as those of a save.
+        if self.root.is_node_ready() {
+            self.follow_role();
+            self.follow_tree();
+        }
     }
 
     /// One physics frame.
@@ -121,8 +124,16 @@ impl Game {
         self.emit_packets();
     }
 
-    pub fn is_closed(&self) -> bool {
-        self.session.borrow().status() == Status::Closed
+    /// Why the game is over, if it is. That is nothing if the player has left.
+    pub fn closure(&self) -> Option<String> {
+        let session = self.session.borrow();
+        match session.status() {
+            _ if !self.root.is_instance_valid() => {
+                Some("the session's `spawn_root` has been freed".into())
+            }
+            Status::Closed => Some(session.error().map(ToString::to_string).unwrap_or_default()),
+            _ => None,
+        }
     }
 
     /// Frees the nodes that were spawned, and lets the others go.

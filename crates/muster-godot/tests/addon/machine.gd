@@ -2,7 +2,11 @@ extends SubViewport
 ## One machine of a test, with a world and a multiplayer API of its own.
 
 const SCENES: Array[PackedScene] = [
-	preload("res://roller.tscn"), preload("res://bullet.tscn"), preload("res://cave.tscn"), preload("res://crate.tscn")
+	preload("res://roller.tscn"),
+	preload("res://bullet.tscn"),
+	preload("res://cave.tscn"),
+	preload("res://crate.tscn"),
+	preload("res://lift.tscn"),
 ]
 
 var session := MusterSession.new()

@@ -210,6 +210,28 @@ func test_a_host_can_set_the_scene_as_soon_as_it_opens(group: Node) -> void:
 	await finish([ada, bo])
 
 
+func test_a_predicted_node_runs_ahead_and_any_other_behind(group: Node) -> void:
+	var ada := await start(group, "Ada")
+	var bo := await start(group, "Bo", ada)
+	await frames(120)
+	var lift := ada.session.spawn(Machine.SCENES[4])
+	var bullet := ada.session.spawn(Machine.SCENES[1])
+	await until(func(): return lift.age >= 90, "they move")
+	check(bo.spawned("Lift")[0].age > lift.age and bo.spawned("Bullet")[0].age < bullet.age, "each has its own time")
+	await until(func(): return bo.spawned("Lift").is_empty(), "a predicted node is freed")
+	await finish([ada, bo])
+
+
+func test_a_session_closes_when_its_root_is_freed(group: Node) -> void:
+	var ada := Machine.new("Ada")
+	group.add_child(ada)
+	ada.session.spawn_root = ada.get_node("Level")
+	ada.session.host()
+	await frames(5)
+	ada.get_node("Level").queue_free()
+	await until(func(): return ada.reasons and "spawn_root" in ada.reasons[0], "it says why")
+
+
 func test_mistakes_are_named(group: Node) -> void:
 	var wrong := func(name: String, settings := {}) -> Callable:
 		return func(machine: Machine) -> void:

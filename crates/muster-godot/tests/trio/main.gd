@@ -10,7 +10,6 @@ func _ready() -> void:
 	session.closed.connect(func(_reason): get_tree().quit(1))
 	session.message_received.connect(func(_name, value, _from): print("heard ", value))
 	var arguments := OS.get_cmdline_user_args()
-	await get_tree().process_frame
 	if arguments:
 		session.join(arguments[0])
 	else:

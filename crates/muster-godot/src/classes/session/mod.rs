@@ -169,23 +169,20 @@ impl INode for MusterSession {
         else {
             return;
         };
-        game.frame(
-            Duration::from_secs(1)
-                / Engine::singleton().get_physics_ticks_per_second().max(1) as u32,
-        );
+        if game.root.is_instance_valid() {
+            let rate = Engine::singleton().get_physics_ticks_per_second().max(1) as u32;
+            game.frame(Duration::from_secs(1) / rate);
+        }
         let is_current = |this: &Gd<Self>| {
             this.bind()
                 .game
                 .as_ref()
                 .is_some_and(|it| Rc::ptr_eq(it, &game))
         };
-        if game.is_closed() && this.is_instance_valid() && is_current(&this) {
-            let reason = game
-                .session
-                .borrow()
-                .error()
-                .map(Error::to_string)
-                .unwrap_or_default();
+        if let Some(reason) = game
+            .closure()
+            .filter(|_| this.is_instance_valid() && is_current(&this))
+        {
             Self::end(this.clone());
             // A handler may open another session, which needs this one's port and profile.
             drop(game);
