@@ -139,6 +139,9 @@ impl Contacts {
                 body.set("position", from);
                 body.slide(press);
             }
+            if same.is_some_and(|it| it.touches[0]) {
+                body.node.call("apply_floor_snap", &[]);
+            }
             if same.is_none_or(|it| it.touches == body.touches()) {
                 break;
             }

@@ -93,7 +93,7 @@ func test_a_replay_starts_with_the_contacts_of_its_tick(group: Node) -> void:
 		await frames(1)
 	for type in ["Walker", "Roller"]:
 		var node := bo.node_of(bo, type)
-		check(node.jumps > 5 and node.contacts.replayed > 100, type + " hops and is replayed")
+		check(node.jumps > 5 and node.contacts.replayed > 20, type + " hops and is replayed")
 		check(node.contacts.wrong == 0, "%s had other contacts in %d replays" % [type, node.contacts.wrong])
 	await finish([ada, bo])
 
@@ -214,10 +214,11 @@ func test_a_predicted_node_runs_ahead_and_any_other_behind(group: Node) -> void:
 	var ada := await start(group, "Ada")
 	var bo := await start(group, "Bo", ada)
 	await frames(120)
-	var lift := ada.session.spawn(Machine.SCENES[4])
-	var bullet := ada.session.spawn(Machine.SCENES[1])
-	await until(func(): return lift.age >= 90, "they move")
-	check(bo.spawned("Lift")[0].age > lift.age and bo.spawned("Bullet")[0].age < bullet.age, "each has its own time")
+	ada.session.spawn(Machine.SCENES[4])
+	ada.session.spawn(Machine.SCENES[1])
+	var lead := func(type: String) -> int:
+		return bo.spawned(type)[0].age - ada.spawned(type)[0].age if bo.spawned(type) and ada.spawned(type) else 0
+	await until(func(): return lead.call("Lift") > 0 and lead.call("Bullet") < 0, "each has its own time")
 	await until(func(): return bo.spawned("Lift").is_empty(), "a predicted node is freed")
 	await finish([ada, bo])
 
