@@ -4,7 +4,6 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use muster::__private::derive::UNBOUNDED;
 use muster::dynamic::{Definition, Field, Kind};
 
 use super::layout::{Extent, Item, Layout, Storage};
@@ -171,9 +170,7 @@ impl MusterField {
         if self.is_list && length.start < end && self.offset < length.end {
             return Err(MusterBadType.because("its `length_offset` lies among its items"));
         }
-        let max_len = (self.max_len > 0)
-            .then_some(self.max_len.min(UNBOUNDED))
-            .or(room);
+        let max_len = (self.max_len > 0).then_some(self.max_len).or(room);
         let field = max_len
             .into_iter()
             .fold(Field::new(name, kind), Field::max_len);

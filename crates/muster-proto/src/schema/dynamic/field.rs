@@ -211,7 +211,7 @@ impl Field {
 
     /// At most so many characters or items.
     pub fn max_len(mut self, len: usize) -> Self {
-        self.max_len = Some(len.min(UNBOUNDED));
+        self.max_len = Some(u32::try_from(len).map_or(UNBOUNDED, |_| len));
         self
     }
 

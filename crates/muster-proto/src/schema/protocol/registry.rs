@@ -109,6 +109,7 @@ impl InputType {
 
 /// Who may send a message type to whom.
 #[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Direction {
     /// Anyone, to anyone.
     Any,
