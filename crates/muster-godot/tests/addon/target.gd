@@ -4,4 +4,4 @@ var speed := 0.0
 
 
 func _muster_tick(delta: float, _input: MusterInput) -> void:
-	position.x += speed * delta
+	position.x = fmod(position.x + speed * delta, 4000)
