@@ -10,7 +10,7 @@ use muster_sim::SimTransport;
 
 use crate::args::{fill, fixed_text, give_text, given, room, text};
 use crate::handles::Table;
-use crate::lobby::{MUSTER_NAME_SIZE, MusterPhase, text_of};
+use crate::lobby::{MUSTER_NAME_SIZE, MusterPhase};
 use crate::network::{MACHINES, MusterMachine};
 use crate::protocol::{MusterProtocol, PROTOCOLS};
 use crate::result::{MusterNetworkFailed, MusterResult, Outcome, found, guard};
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn muster_search_property(
         // SAFETY: the caller's promise.
         let (name, buffer) = unsafe { (text(name, "name")?, room(buffer, capacity, "buffer")?) };
         give_text(
-            &text_of(found(listing(search, id)?.properties.get(name))?),
+            &found(listing(search, id)?.properties.get(name))?.to_string(),
             buffer,
         )
     })

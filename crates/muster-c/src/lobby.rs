@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use muster::{Error, Phase, PlayerId, Property, Role, Status, Team};
+use muster::{Error, Phase, PlayerId, Role, Status, Team};
 
 use crate::args::{fill, fixed_text, give_text, given, room, text};
 use crate::result::{MusterResult, found, guard};
@@ -305,11 +305,11 @@ pub unsafe extern "C" fn muster_property(
     guard(|| {
         // SAFETY: the caller's promise.
         let (name, buffer) = unsafe { (text(name, "name")?, room(buffer, capacity, "buffer")?) };
-        session.with(|it| give_text(&text_of(found(it.roster().properties().get(name))?), buffer))
+        session.with(|it| {
+            give_text(
+                &found(it.roster().properties().get(name))?.to_string(),
+                buffer,
+            )
+        })
     })
-}
-
-pub(crate) fn text_of(property: &Property) -> String {
-    let number = property.as_integer().map(|it| it.to_string());
-    number.unwrap_or_else(|| property.as_text().unwrap_or_default().to_owned())
 }

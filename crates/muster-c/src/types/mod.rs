@@ -11,6 +11,7 @@ use std::sync::Arc;
 use muster::__private::data::with_default;
 use muster::dynamic::Definition;
 
+pub(crate) use codec::Structs;
 pub use field::{MusterField, MusterKind, MusterType};
 pub(crate) use layout::Layout;
 

@@ -8,7 +8,7 @@ use muster::{Change, EntityId, PlayerId, View};
 use crate::args::{array, choices, chosen, fill, given, offer, room};
 use crate::result::{MusterResult, Outcome, found, guard};
 use crate::session::{MusterPlayer, MusterSession, SESSIONS, number_of};
-use crate::types::MusterType;
+use crate::types::{MusterType, Structs};
 
 /// Names an entity, and never another. Zero is none.
 pub type MusterEntity = u64;
@@ -130,24 +130,17 @@ pub unsafe extern "C" fn muster_query(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> MusterResult {
-    guard(|| {
-        let (layout, count) = (r#type.layout()?, given(count, "count")?);
-        // SAFETY: the caller's promise.
-        let (entities, values) = unsafe {
-            (
-                room(entities, capacity, "entities")?,
-                layout.room(values, capacity)?,
-            )
-        };
+    let read = |entities: &mut _, values: &Structs<'_>, count: &mut _| {
         view.read(|view| {
             fill(
                 entities,
-                view.iter_dynamic(&values).map(|(id, ())| id.to_bits()),
+                view.iter_dynamic(values).map(|(id, ())| id.to_bits()),
                 count,
             )
-        })?;
-        values.finish()
-    })
+        })
+    };
+    // SAFETY: the caller's promise.
+    unsafe { list(r#type, entities, values, capacity, count, read) }
 }
 
 /// The same for the entities that the rules move here: all on the host, and on a guest those that it predicts.
@@ -160,6 +153,34 @@ pub unsafe extern "C" fn muster_simulated(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> MusterResult {
+    let read = |entities: &mut _, values: &Structs<'_>, count: &mut _| {
+        session.in_rules(|world| {
+            let simulated = world.simulated_dynamic(values);
+            fill(
+                entities,
+                simulated.into_iter().map(|(id, ())| id.to_bits()),
+                count,
+            )
+        })
+    };
+    // SAFETY: the caller's promise.
+    unsafe { list(r#type, entities, values, capacity, count, read) }
+}
+
+/// Checks a query's arguments, and has `read` fill them in. Each array has room for `capacity`, and `values`
+/// may be NULL.
+unsafe fn list(
+    r#type: MusterType,
+    entities: *mut MusterEntity,
+    values: *mut c_void,
+    capacity: usize,
+    count: Option<&mut MaybeUninit<usize>>,
+    read: impl FnOnce(
+        &mut [MaybeUninit<MusterEntity>],
+        &Structs<'_>,
+        &mut MaybeUninit<usize>,
+    ) -> Outcome,
+) -> MusterResult {
     guard(|| {
         let (layout, count) = (r#type.layout()?, given(count, "count")?);
         // SAFETY: the caller's promise.
@@ -169,14 +190,7 @@ pub unsafe extern "C" fn muster_simulated(
                 layout.room(values, capacity)?,
             )
         };
-        session.in_rules(|world| {
-            let simulated = world.simulated_dynamic(&values);
-            fill(
-                entities,
-                simulated.into_iter().map(|(id, ())| id.to_bits()),
-                count,
-            )
-        })?;
+        read(entities, &values, count)?;
         values.finish()
     })
 }
