@@ -1,7 +1,8 @@
 //! The iroh and WebTransport transports, with no relay or browser. The NAT suite runs this inside
 //! a network namespace, and it and the browser suite play whole games.
 
-use std::net::Ipv4Addr;
+use std::collections::HashSet;
+use std::net::{Ipv4Addr, UdpSocket};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,8 @@ use muster::transport::{
 use wtransport::tls::Sha256Digest;
 use wtransport::{ClientConfig, Connection, Endpoint};
 
+const PATIENCE: Duration = Duration::from_secs(60);
+
 /// The first event of which `pick` makes something.
 fn wait_for<T>(
     transport: &mut impl Transport,
@@ -20,7 +23,7 @@ fn wait_for<T>(
 ) -> T {
     let (started, mut picked) = (Instant::now(), None);
     while picked.is_none() {
-        assert!(started.elapsed().as_secs() < 60, "the event never came");
+        assert!(started.elapsed() < PATIENCE, "the event never came");
         transport.wait(Duration::from_millis(100));
         transport.receive(&mut |event| picked = picked.take().or_else(|| pick(event)));
     }
@@ -34,10 +37,15 @@ fn web_host() -> WebTransport {
     host
 }
 
-/// Dials as a browser does: it pins the address's first hash, and names `second` beside it.
-async fn dial(host: &WebTransport, second: Option<&str>) -> Option<Connection> {
+fn place_and_hashes(host: &WebTransport) -> (String, String) {
     let address = host.addresses()[0].to_string();
     let (place, hashes) = address["webtransport://".len()..].split_once('/').unwrap();
+    (place.into(), hashes.into())
+}
+
+/// Dials as a browser does: it pins the address's first hash, and names `second` beside it.
+async fn dial(host: &WebTransport, second: Option<&str>) -> Option<Connection> {
+    let (place, hashes) = place_and_hashes(host);
     let (first, own_second) = hashes.split_once('.').unwrap();
     let pinned = BASE64URL_NOPAD.decode(first.as_bytes()).unwrap();
     let config = ClientConfig::builder()
@@ -112,8 +120,37 @@ fn a_web_guest_past_the_limit_for_its_address_is_told_that_the_host_is_busy() {
 }
 
 #[test]
+fn a_web_host_gives_no_two_dialling_guests_one_connection_id() {
+    let (runtime, host) = (tokio::runtime::Runtime::new().unwrap(), web_host());
+    let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    // The first packet of a real guest, which is caught by having it dial this socket.
+    let url = format!("https://{}", socket.local_addr().unwrap());
+    let config = ClientConfig::builder().with_bind_address((Ipv4Addr::LOCALHOST, 0).into());
+    let config = config.with_server_certificate_hashes([]).build();
+    runtime.spawn(async { Endpoint::client(config).unwrap().connect(url).await });
+    let mut initial = [0; 1500];
+    let length = socket.recv(&mut initial).unwrap();
+
+    let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.connect(place_and_hashes(&host).0).unwrap();
+    // Among this many ids of 24 bits, about seven pairs would be equal.
+    let mut ids = HashSet::new();
+    for _ in 0..15_000 {
+        socket.send(&initial[..length]).unwrap();
+        let mut retry = [0; 1500];
+        socket.recv(&mut retry).unwrap();
+        // A Retry has flags and a version, then the guest's id and the host's, each after its length.
+        let rest = &retry[6 + usize::from(retry[5])..];
+        let id = &rest[1..=usize::from(rest[0])];
+        assert!(ids.insert(id.to_vec()), "{id:?} was given twice");
+    }
+}
+
+#[test]
 fn a_web_host_names_a_port_in_use_and_advertises_what_it_is_told() {
-    let taken = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
     let port = taken.local_addr().unwrap().port();
     let config = WebTransportConfig::new().ip(Ipv4Addr::LOCALHOST);
     let outcome = WebTransport::bind(config.clone().port(port));

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use data_encoding::BASE64URL_NOPAD;
+use quinn_proto::RandomConnectionIdGenerator;
 use tokio::task::JoinHandle;
 use wtransport::config::Ipv6DualStackConfig;
 use wtransport::endpoint::IncomingSession;
@@ -30,6 +31,10 @@ use crate::transport::{
 /// The idle timeout, the same as Chromium's. Browsers limit new handshakes, so a connection should
 /// outlast a pause.
 const IDLE: Duration = Duration::from_secs(30);
+/// A Retry gives a guest a connection id without checking that it is free. If it is taken, the
+/// guest's packets go to the other connection and it waits out [`IDLE`]. quinn's default ids have
+/// only 24 random bits, which on a full host would do that to about one guest in 800.
+const CONNECTION_ID_BYTES: usize = 8;
 /// How often the addresses are looked at again, for new interfaces and new certificates.
 const REFRESH: Duration = Duration::from_secs(5);
 /// How many browsers are being told at once that the host is busy: in all, and at one address.
@@ -176,7 +181,10 @@ fn endpoint(
         }
         _ => ServerConfig::builder().with_bind_address(local),
     };
-    let config = config.with_custom_tls_and_transport(tls, quic).build();
+    let mut config = config.with_custom_tls_and_transport(tls, quic).build();
+    config
+        .quic_endpoint_config_mut()
+        .cid_generator(|| Box::new(RandomConnectionIdGenerator::new(CONNECTION_ID_BYTES)));
     Endpoint::server(config)
 }
 
