@@ -172,6 +172,30 @@ fn a_flood_ends_with_its_senders_kick_and_the_sender_is_told() {
 }
 
 #[test]
+fn someone_is_told_if_a_flooder_is_kicked_at_any_moment_of_its_leaving() {
+    for frames in 0..12 {
+        let mut table = Table::new();
+        let [host, flooder, other] = table.gather(|settings| settings);
+        send_blobs(&mut table, flooder, To::Everyone, 500);
+        table.until(10.0, |table| {
+            table[flooder].stats().link.unwrap().queued == 0
+        });
+        let player = table.player(flooder);
+        table[flooder].leave();
+        (0..frames).for_each(|_| table.step());
+        // In the later rounds it has gone already.
+        let _ = table.as_host(host).kick(player, "spam");
+        table.run(30.0);
+        let is_reported = was_told(&mut table, flooder) || was_told(&mut table, other);
+        let arrived = table.read::<Blob>(other).len();
+        assert!(
+            is_reported || arrived == 500,
+            "{arrived} after {frames} frames"
+        );
+    }
+}
+
+#[test]
 fn a_sender_is_told_if_its_recipient_goes_first() {
     let mut table = Table::new();
     let peers = table.gather(|settings| settings.seat_hold(seconds(5.0)));

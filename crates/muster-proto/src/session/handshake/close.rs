@@ -85,13 +85,15 @@ pub(crate) struct DrainingLink {
     pub link: Link,
     pub heard: RunningTime,
     pub timeouts: DrainTimeouts,
+    /// Whether messages that the link has acknowledged were dropped, which their sender must hear.
+    pub has_dropped: bool,
 }
 
 struct Closing {
     draining: Option<Box<DrainingLink>>,
     drain: DrainTimer,
-    /// Whether the guest has been told that its messages are no longer taken.
-    has_refused: bool,
+    /// Whether the guest has been sent word that messages of its own were dropped.
+    has_notified: bool,
     /// Goes before each goodbye, if game messages were given up on.
     final_count: Option<Vec<u8>>,
     goodbye: Vec<u8>,
@@ -111,12 +113,16 @@ struct Unreported {
 impl Closing {
     /// The link acknowledges what a guest still sends, so the guest must hear that nobody reads it.
     fn refuse_messages(&mut self) {
-        let Some(DrainingLink { link, .. }) = self.draining.as_deref_mut() else {
+        let Some(DrainingLink {
+            link, has_dropped, ..
+        }) = self.draining.as_deref_mut()
+        else {
             return;
         };
         while link.next_reliable(Channel::Game).is_some() {
-            self.has_refused = self.has_refused || send_loss_notice(link);
+            *has_dropped = true;
         }
+        self.has_notified = self.has_notified || *has_dropped && send_loss_notice(link);
     }
 
     /// Stops delivering, and adds to `losses` what that leaves undone.
@@ -124,7 +130,8 @@ impl Closing {
         if let Some(draining) = self.draining.take() {
             self.final_count = draining.link.final_count();
             losses.sent |= self.final_count.is_some();
-            losses.refused |= self.has_refused && draining.link.has_undelivered(Channel::Control);
+            let has_heard = self.has_notified && !draining.link.has_undelivered(Channel::Control);
+            losses.refused |= draining.has_dropped && !has_heard;
         }
     }
 
@@ -157,7 +164,7 @@ impl ClosingConnections {
         let closing = Closing {
             draining: draining.map(Box::new),
             drain: DrainTimer::new(now),
-            has_refused: false,
+            has_notified: false,
             final_count: None,
             goodbye: HandshakePacket::Goodbye(reason).encode(),
             goodbyes_sent: 0,

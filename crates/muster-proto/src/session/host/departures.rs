@@ -111,17 +111,15 @@ impl<S: HostSync> HostSession<'_, S> {
         timeouts: Option<DrainTimeouts>,
     ) {
         self.send_welcome(id);
-        let heard = self
-            .state
-            .seats
-            .get(id)
-            .map(|seat| seat.heard)
-            .unwrap_or_default();
+        let seat = self.state.seats.get(id);
+        let heard = seat.map(|it| it.heard).unwrap_or_default();
+        let has_dropped = seat.is_some_and(|it| it.messages.has_dropped_relay);
         if let (Some(connection), link) = self.state.seats.close_link(id, self.sync) {
             let draining = (link.zip(timeouts)).map(|(link, timeouts)| DrainingLink {
                 link,
                 heard,
                 timeouts,
+                has_dropped,
             });
             (self.connections.closing).begin(connection, draining, reason, self.clock.running);
         }

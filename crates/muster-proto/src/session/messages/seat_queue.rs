@@ -36,6 +36,8 @@ pub(crate) struct SeatQueue {
     pub losses: LossReport,
     /// Whether it missed a reliable timed message by loading, which it is told once it has loaded.
     pub skipped_timed: bool,
+    /// Whether `relay` was thrown away as the seat ended, which the closing link tells the guest.
+    pub has_dropped_relay: bool,
     /// What the guest has sent for others.
     pub relay: Relay,
 }

@@ -77,7 +77,7 @@ impl Router<'_> {
             let room = DEPARTED_SHARES * self.mailbox.limits.max_queued.max(LEAST_SHARE);
             if can_hear {
                 // Nobody wants the rest of a flood that its sender was removed for.
-                seat.messages.losses.owe();
+                seat.messages.has_dropped_relay = true;
             } else if is_expelled || kept >= room {
                 self.report_loss_to_all();
             } else {
