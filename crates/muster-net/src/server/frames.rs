@@ -85,6 +85,10 @@ impl<R: Room> Server<R> {
                 .send_from(id, &mut self.rooms, &mut *self.transport);
         }
         if let Some(report) = runner.new_report.take() {
+            if let Some(cause) = self.autosave_conflict(id, &report) {
+                runner.end_with(End::NotOpened(cause));
+                return runner.end.map(|end| (id, end));
+            }
             self.take_report(id, report);
         }
         if let Some(end) = runner.end.take() {
@@ -129,6 +133,19 @@ impl<R: Room> Server<R> {
         None
     }
 
+    /// Says so if a room that is opening would overwrite the saves of another.
+    fn autosave_conflict(&self, id: RoomId, report: &Report) -> Option<String> {
+        let path = (report.autosave.as_ref()).filter(|_| self.rooms[id].report.is_none())?;
+        let is_same = |it: &Report| it.autosave.as_ref() == Some(path);
+        let mut rooms = self.rooms.iter().map(|it| it.1);
+        let other = rooms.find(|it| it.report.as_ref().is_some_and(is_same))?;
+        Some(format!(
+            "the room {} autosaves to {} already; put each room's name in its path",
+            other.name,
+            path.display()
+        ))
+    }
+
     fn take_report(&mut self, id: RoomId, report: Report) {
         let slot = &mut self.rooms[id];
         let (joins, refusals) = slot
@@ -142,6 +159,7 @@ impl<R: Room> Server<R> {
             .refusals
             .inc_by(report.refusals.saturating_sub(refusals));
         slot.was_used |= report.players > 0;
+        slot.promises.forget_kept(&report);
         if slot.report.replace(report).is_none() {
             self.reconsider_arrivals();
         }

@@ -59,7 +59,7 @@ impl<R: Room> Server<R> {
             report: None,
             orders: Vec::new(),
             connections: Default::default(),
-            promised: 0,
+            promises: Default::default(),
             due: None,
             clock: Default::default(),
             empty_since: Some(now),

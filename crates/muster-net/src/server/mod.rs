@@ -15,6 +15,7 @@ mod listings;
 mod metrics;
 mod placement;
 mod pool;
+mod promises;
 mod room;
 mod router;
 mod settings;
@@ -107,7 +108,7 @@ pub struct Server<R: Room> {
     is_real_time: bool,
     next_round: Time,
     next_upkeep: Time,
-    public_addresses: Vec<Address>,
+    advertised: Vec<Address>,
     location: Arc<channel::Location>,
     sources: listings::Sources,
     next_complaint: Time,
@@ -168,7 +169,7 @@ impl<R: Room> Server<R> {
             is_real_time,
             next_round: Time::ZERO,
             next_upkeep: Time::ZERO,
-            public_addresses: settings.public_addresses,
+            advertised: settings.advertised,
             location: Arc::default(),
             sources: listings::Sources::new(sources)?,
             next_complaint: Time::ZERO,

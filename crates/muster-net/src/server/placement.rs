@@ -1,11 +1,13 @@
 //! Decides which room a new connection goes to.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
 use muster_proto::__private::RoomRequest;
 
+use super::promises::Promise;
 use super::slot::{Origin, RoomId, Slot};
 use super::{Room, Server, Stage};
 use crate::transport::Time;
@@ -26,8 +28,8 @@ impl PartyRooms {
 }
 
 enum Placement {
-    /// With how many of its seats to count as taken.
-    In(RoomId, usize),
+    /// With the seats to count as taken meanwhile.
+    In(RoomId, Option<Promise>),
     /// The room that it needs is opening, or cannot take it just now.
     Later,
     Refused(Refusal),
@@ -41,20 +43,7 @@ fn is_spare_name(name: &RoomName) -> bool {
 fn seats_left<R>(slot: &Slot<R>) -> usize {
     slot.report
         .as_ref()
-        .map_or(0, |it| it.free_seats.saturating_sub(slot.promised))
-}
-
-fn has_room_for<R>(slot: &Slot<R>, request: &RoomRequest) -> bool {
-    let for_party = slot
-        .report
-        .as_ref()
-        .map_or(0, |it| it.largest_party.saturating_sub(slot.promised));
-    request.seats
-        <= if request.party.is_some() {
-            for_party
-        } else {
-            seats_left(slot)
-        }
+        .map_or(0, |it| it.free_seats.saturating_sub(slot.promises.seats()))
 }
 
 impl<R: Room> Server<R> {
@@ -71,9 +60,9 @@ impl<R: Room> Server<R> {
                 None => self.place_anywhere(&request, now),
             };
             match placement {
-                Placement::In(id, seats) => {
+                Placement::In(id, promise) => {
                     self.router
-                        .assign(connection, (id, seats), &mut self.rooms, now)
+                        .assign(connection, (id, promise), &mut self.rooms, now)
                 }
                 Placement::Later => {}
                 Placement::Refused(reason) => {
@@ -99,7 +88,7 @@ impl<R: Room> Server<R> {
     fn place_in(&mut self, name: &RoomName, request: &RoomRequest, now: Time) -> Placement {
         let origin = match self.rooms.named(name).map(|id| (id, &self.rooms[id])) {
             Some((id, slot)) if slot.takes_connections() && slot.report.is_some() => {
-                return Placement::In(id, 0);
+                return Placement::In(id, None);
             }
             Some(_) => return Placement::Later,
             None if self.stage == Stage::Restarting => return Placement::Later,
@@ -137,7 +126,7 @@ impl<R: Room> Server<R> {
             .or(of_party)
             .filter(|&id| self.rooms[id].takes_connections())
         {
-            return Placement::In(id, 0);
+            return Placement::In(id, None);
         }
         match self.stage {
             Stage::Serving => {}
@@ -149,29 +138,20 @@ impl<R: Room> Server<R> {
                 .iter()
                 .filter(|it| it.1.is_public() && it.1.report.is_some())
         };
-        let suits = |it: &Slot<R>| {
-            it.report
-                .as_ref()
-                .is_some_and(|it| it.has_password == request.has_password)
+        let promise = Promise::to(request);
+        let fits = |it: &Slot<R>| {
+            it.report.as_ref().is_some_and(|report| {
+                report.has_password == request.has_password && it.promises.can_add(promise, report)
+            })
         };
-        // Until a party has its seats, whoever else came could take the room on its team.
-        let awaits_party = |it: &Slot<R>| {
-            it.promised > 0
-                && self
-                    .party_rooms
-                    .0
-                    .values()
-                    .any(|(name, _)| *name == it.name)
-        };
-        let fits =
-            public().filter(|(_, it)| suits(it) && has_room_for(it, request) && !awaits_party(it));
-        let fullest =
-            fits.min_by_key(|(_, it)| (usize::MAX - it.players() - it.promised, seats_left(it)));
+        let taken = |it: &Slot<R>| it.players() + it.promises.seats();
+        let fullest = (public().filter(|it| fits(it.1)))
+            .min_by_key(|(_, it)| (Reverse(taken(it)), seats_left(it)));
         // If a room that nobody has used will not have it, no other would. That room says why.
-        let unused = || public().find(|(_, it)| !it.was_used && it.promised == 0);
+        let unused = || public().find(|(_, it)| !it.was_used && it.promises.seats() == 0);
         if let Some((id, slot)) = fullest.or_else(unused) {
             (self.party_rooms.0).extend(request.party.map(|tag| (tag, (slot.name.clone(), now))));
-            return Placement::In(id, request.seats);
+            return Placement::In(id, Some(promise));
         }
         let is_opening = |it: &Slot<R>| it.origin != Origin::Demand && it.report.is_none();
         if self.rooms.iter().any(|it| is_opening(it.1))
@@ -180,11 +160,11 @@ impl<R: Room> Server<R> {
             return Placement::Later;
         }
         let public = || self.rooms.iter().filter(|it| it.1.is_public());
-        match public().max_by_key(|it| (seats_left(it.1), it.1.promised)) {
+        match public().max_by_key(|it| (seats_left(it.1), it.1.promises.seats())) {
             // Seats that were promised may yet come free, and otherwise the room says what is wrong.
-            Some((_, slot)) if slot.promised > 0 => Placement::Later,
+            Some((_, slot)) if slot.promises.seats() > 0 => Placement::Later,
             Some((id, slot)) if seats_left(slot) >= request.seats => {
-                Placement::In(id, request.seats)
+                Placement::In(id, Some(promise))
             }
             Some(_) => Placement::Refused(Refusal::Full),
             None => Placement::Refused(Refusal::NoSuchRoom),

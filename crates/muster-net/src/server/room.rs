@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -75,9 +76,11 @@ pub(super) struct Report {
     /// Those who have a seat, present or away, spectators included.
     pub players: usize,
     pub free_seats: usize,
-    pub largest_party: usize,
+    pub free_in_teams: Vec<usize>,
     pub applications: usize,
     pub has_password: bool,
+    pub is_announced: bool,
+    pub autosave: Option<PathBuf>,
     /// The keys that it has players for.
     pub keys: Vec<PlayerKey>,
     pub joins: u64,
@@ -130,20 +133,23 @@ impl<R: Room> Runner<R> {
     pub fn run(&mut self) {
         let (began, _span) = (Instant::now(), self.span.clone().entered());
         let outcome = catch_unwind(AssertUnwindSafe(|| self.frame()));
-        self.end = outcome
-            .unwrap_or_else(|panic| Err(End::Panicked(message_of(panic))))
-            .err();
-        if let Some(end) = &self.end
-            && let Some(mut room) = self.room.take()
-        {
+        if let Err(end) = outcome.unwrap_or_else(|panic| Err(End::Panicked(message_of(panic)))) {
+            self.end_with(end);
+        }
+        self.took = began.elapsed();
+    }
+
+    /// Drops the room. Only one that has closed in good order is saved.
+    pub fn end_with(&mut self, end: End) {
+        if let Some(mut room) = self.room.take() {
             // The game's own code runs in both steps, and a panic in either has been printed.
-            let has_panicked = matches!(end, End::Panicked(_));
+            let is_abandoned = !matches!(end, End::Closed);
             let _ = catch_unwind(AssertUnwindSafe(|| {
-                room.session().is_abandoned = has_panicked
+                room.session().is_abandoned = is_abandoned
             }));
             let _ = catch_unwind(AssertUnwindSafe(|| drop(room)));
         }
-        self.took = began.elapsed();
+        self.end = Some(end);
     }
 
     fn frame(&mut self) -> Result<(), End> {
@@ -186,17 +192,20 @@ impl<R: Room> Runner<R> {
         };
         if !self.reported.is_some_and(is_current) {
             self.reported = Some((self.now, revision, answered));
-            let advert = layer.advert();
+            let advert = layer.advert().unwrap_or_default();
             self.new_report = Some(Report {
                 players: session
                     .roster()
                     .players()
                     .filter(|it| it.has_seat())
                     .count(),
-                free_seats: advert.as_ref().map_or(0, |it| it.free_seats),
-                largest_party: advert.as_ref().map_or(0, |it| it.largest_party),
-                applications: advert.as_ref().map_or(0, |it| it.applications),
-                has_password: advert.is_some_and(|it| it.has_password),
+                free_seats: advert.free_seats,
+                free_in_teams: advert.free_in_teams,
+                applications: advert.applications,
+                has_password: advert.has_password,
+                is_announced: layer.privacy().is_some_and(|it| !it.unannounced),
+                autosave: (session.autosaver.as_ref())
+                    .and_then(|it| std::path::absolute(it.path()).ok()),
                 keys: layer.known_keys(),
                 joins: stats.0,
                 refusals: stats.1,

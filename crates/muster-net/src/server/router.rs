@@ -9,6 +9,7 @@ use muster_proto::__private::RoomRequest;
 
 use super::channel::Outbound;
 use super::lock;
+use super::promises::Promise;
 use super::slot::RoomId;
 use super::table::RoomTable;
 use crate::Refusal;
@@ -30,15 +31,9 @@ pub(super) struct Arrival {
     refusal: Option<Vec<u8>>,
 }
 
-struct Route {
-    room: RoomId,
-    /// The seats that are counted as taken until it has its own.
-    promised: usize,
-}
-
 #[derive(Default)]
 pub(super) struct Router {
-    routes: HashMap<ConnectionId, Route>,
+    routes: HashMap<ConnectionId, RoomId>,
     pub arrivals: BTreeMap<ConnectionId, Arrival>,
     /// The arrivals that have said hello since they were last looked at.
     pub greeted: Vec<ConnectionId>,
@@ -62,17 +57,17 @@ impl Router {
     ) {
         transport.receive(&mut |mut event| {
             let connection = *event.connection_mut();
-            let Some(route) = self.routes.get_mut(&connection) else {
+            let Some(&id) = self.routes.get(&connection) else {
                 return self.receive_from_arrival(event, now);
             };
-            let (id, slot) = (route.room, &mut rooms[route.room]);
+            let slot = &mut rooms[id];
             let mut channel = lock(&slot.channel);
             let is_full = channel.inbound.memory() >= slot.inbound_limit();
             let mut wait = Duration::ZERO;
             match event.without_datagram() {
                 Ok(closed @ TransportEvent::Closed { .. }) => {
                     channel.inbound.push(closed.into());
-                    slot.promised -= route.promised;
+                    slot.promises.withdraw(connection);
                     slot.connections.remove(&connection);
                     self.routes.remove(&connection);
                 }
@@ -81,7 +76,6 @@ impl Router {
                 Err(bytes) => {
                     channel.inbound.push_datagram(connection, bytes);
                     if RoomRequest::is_seated(bytes) {
-                        slot.promised -= mem::take(&mut route.promised);
                         wait = LONGEST_UNREAD;
                     }
                 }
@@ -132,11 +126,11 @@ impl Router {
         }
     }
 
-    /// Gives an arrival and its hello to a room, and counts `promised` of that room's seats as taken.
+    /// Gives an arrival and its hello to a room.
     pub fn assign<R>(
         &mut self,
         connection: ConnectionId,
-        (room, promised): (RoomId, usize),
+        (room, promise): (RoomId, Option<Promise>),
         rooms: &mut RoomTable<R>,
         now: Time,
     ) {
@@ -149,10 +143,13 @@ impl Router {
         else {
             return;
         };
-        self.routes.insert(connection, Route { room, promised });
+        self.routes.insert(connection, room);
         let slot = &mut rooms[room];
         slot.connections.insert(connection);
-        (slot.promised, slot.empty_since, slot.is_unsaved) = (slot.promised + promised, None, true);
+        (slot.empty_since, slot.is_unsaved) = (None, true);
+        if let Some(promise) = promise {
+            slot.promises.add(connection, promise);
+        }
         let mut channel = lock(&slot.channel);
         channel.inbound.push(Box::new(TransportEvent::Connected {
             connection,
@@ -186,7 +183,7 @@ impl Router {
 
     /// Closes every connection of a room. Its guests dial again.
     pub fn disconnect<R>(&mut self, id: RoomId, rooms: &mut RoomTable<R>) {
-        rooms[id].promised = 0;
+        rooms[id].promises = Default::default();
         for connection in mem::take(&mut rooms[id].connections) {
             self.routes.remove(&connection);
             self.own.push(connection);
@@ -207,7 +204,8 @@ impl Router {
                 transport.send(connection, bytes)
             }
             Err(connection) if slot.connections.remove(&connection) => {
-                slot.promised -= self.routes.remove(&connection).map_or(0, |it| it.promised);
+                slot.promises.withdraw(connection);
+                self.routes.remove(&connection);
                 transport.close(connection);
             }
             _ => {}

@@ -25,7 +25,7 @@ pub struct ServerSettings {
     /// Holds what a server sets as a session would: its network, its secret and its limits on joins.
     pub(super) shared: Settings,
     pub(super) policy: RoomPolicy,
-    pub(super) public_addresses: Vec<Address>,
+    pub(super) advertised: Vec<Address>,
     pub(super) threads: Option<usize>,
     pub(super) admin: Option<SocketAddr>,
     #[cfg(feature = "agones")]
@@ -43,7 +43,7 @@ impl Default for ServerSettings {
                 close_after: Duration::from_secs(60),
                 drain_timeout: Duration::from_secs(10 * 60),
             },
-            public_addresses: Vec::new(),
+            advertised: Vec::new(),
             threads: None,
             admin: None,
             #[cfg(feature = "agones")]
@@ -141,8 +141,8 @@ impl ServerSettings {
 
     /// An address that leads to this server from outside, as through a router. Listings and invites
     /// give it first. It can be repeated.
-    pub fn public_address(mut self, address: impl Into<Address>) -> Self {
-        self.public_addresses.push(address.into());
+    pub fn advertise(mut self, address: impl Into<Address>) -> Self {
+        self.advertised.push(address.into());
         self
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::channel::Channel;
 use super::listings::RoomListing;
+use super::promises::Promises;
 use super::room::{Order, Report, Runner};
 use crate::RoomName;
 use crate::transport::{ConnectionId, Time};
@@ -48,8 +49,7 @@ pub(super) struct Slot<R> {
     pub report: Option<Report>,
     pub orders: Vec<Order>,
     pub connections: BTreeSet<ConnectionId>,
-    /// Seats for those who have been sent here, and have yet to be seated.
-    pub promised: usize,
+    pub promises: Promises,
     /// When its next frame is due, unless it sleeps.
     pub due: Option<Time>,
     pub clock: RoomClock,
@@ -86,7 +86,12 @@ impl<R> Slot<R> {
 
     /// Whether a guest that names no room may be put here.
     pub fn is_public(&self) -> bool {
-        self.origin != Origin::Demand && self.takes_connections()
+        let is_offered = match self.origin {
+            Origin::Spare => true,
+            Origin::Program => self.report.as_ref().is_none_or(|it| it.is_announced),
+            Origin::Demand => false,
+        };
+        is_offered && self.takes_connections()
     }
 
     /// Whether it counts among the empty rooms that are kept for newcomers. One that has never been
@@ -94,7 +99,7 @@ impl<R> Slot<R> {
     pub fn is_spare(&self) -> bool {
         let is_inviting =
             !self.was_used || self.report.as_ref().is_some_and(|it| it.free_seats > 0);
-        self.origin != Origin::Demand
+        self.origin == Origin::Spare
             && self.closing_since.is_none()
             && self.players() == 0
             && is_inviting

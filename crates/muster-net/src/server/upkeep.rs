@@ -49,7 +49,7 @@ impl<R: Room> Server<R> {
 
     /// Tells the rooms where the server can be dialled, if that has changed.
     pub(super) fn locate(&mut self) {
-        let mut addresses = self.public_addresses.clone();
+        let mut addresses = self.advertised.clone();
         #[cfg(feature = "agones")]
         addresses.extend(self.fleet.iter().filter_map(|it| it.address.get().cloned()));
         addresses.extend(self.transport.addresses());

@@ -76,7 +76,7 @@ pub struct Session {
     pub(crate) is_abandoned: bool,
     held_seat: Option<HeldSeatFile>,
     #[cfg(not(target_family = "wasm"))]
-    autosaver: Option<crate::storage::Autosaver>,
+    pub(crate) autosaver: Option<crate::storage::Autosaver>,
     _profile: Option<Profile>,
 }
 

@@ -61,6 +61,26 @@ impl From<ConditionsError> for Error {
     }
 }
 
+impl Settings {
+    /// Has making the session fail, unless an earlier setting does so already.
+    fn refuse(mut self, name: &'static str, problem: &str) -> Self {
+        let problem = problem.into();
+        self.error.get_or_insert(Error::Setting { name, problem });
+        self
+    }
+
+    /// A server has one key and one network for all of its rooms.
+    fn not_for_a_room(self, name: &'static str) -> Self {
+        match self.network.room {
+            Some(_) => self.refuse(
+                name,
+                "cannot be set for one room; give it to ServerSettings",
+            ),
+            None => self,
+        }
+    }
+}
+
 /// Who plays here.
 impl Settings {
     /// The defaults: no lobby, 16 seats, no password, no migration, and QUIC on a free port.
@@ -87,7 +107,7 @@ impl Settings {
     /// made for each session.
     pub fn secret(mut self, secret: [u8; 32]) -> Self {
         self.config.session.player.secret = Some(secret);
-        self
+        self.not_for_a_room("secret")
     }
 
     /// Whether the local players only watch.
@@ -121,7 +141,10 @@ impl Settings {
     /// to guess.
     pub fn party(mut self, token: impl AsRef<[u8]>, size: usize) -> Self {
         self.config.session.player.party = Some((PartyId::of(token.as_ref()), size));
-        self
+        match token.as_ref() {
+            [] => self.refuse("the token of a party", "must not be empty"),
+            _ => self,
+        }
     }
 
     /// Whether the game has something to load first. If so, nothing of the world comes until
@@ -294,20 +317,20 @@ impl Settings {
     #[cfg(not(target_family = "wasm"))]
     pub fn port(mut self, port: u16) -> Self {
         self.network.port = port;
-        self
+        self.not_for_a_room("port")
     }
 
     /// Uses this transport instead of QUIC, and with it no discovery on the local network. If it
     /// overrides [`Transport::now`] and [`Transport::random`], the session uses those.
     pub fn transport(mut self, transport: impl Transport) -> Self {
         self.network.transport = Some(Box::new(transport));
-        self
+        self.not_for_a_room("transport")
     }
 
     /// Uses this transport as well, to accept or reach members that the first cannot.
     pub fn extra_transport(mut self, transport: impl Transport) -> Self {
         self.network.extra_transports.push(Box::new(transport));
-        self
+        self.not_for_a_room("extra_transport")
     }
 
     /// Adds delay, jitter and loss, to try a game on a bad link. The environment variable
@@ -326,7 +349,7 @@ impl Settings {
     /// Finds and announces games here as well.
     pub fn extra_discovery(mut self, source: impl Discovery) -> Self {
         self.network.sources.push(Box::new(source));
-        self
+        self.not_for_a_room("discovery")
     }
 
     /// Which games [`quick`](crate::Session::quick) may join, of those with its protocol.

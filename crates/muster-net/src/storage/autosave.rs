@@ -120,6 +120,11 @@ impl Autosaver {
         })
     }
 
+    #[cfg(feature = "server")]
+    pub fn path(&self) -> &Path {
+        &self.config.path
+    }
+
     pub fn is_due(&mut self, now: Time, is_host: bool) -> bool {
         self.since = self.since.or(Some(now)).filter(|_| is_host);
         self.since

@@ -179,3 +179,14 @@ fn a_host_keeps_its_game_for_its_own_party_for_30_s() {
     table.run(30.0);
     table.join(lonely, named("Eve"));
 }
+
+#[test]
+fn a_party_whose_token_was_left_empty_is_refused() {
+    let machine = muster_sim::Network::new(1).machine();
+    let settings = machine.settings().party("", 2);
+    let refusal = muster::Session::quick(&crate::game::protocol(), settings).unwrap_err();
+    assert_eq!(
+        refusal.to_string(),
+        "the token of a party must not be empty"
+    );
+}

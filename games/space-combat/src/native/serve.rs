@@ -161,8 +161,8 @@ fn settings(cli: &Cli, arguments: &Serve, profile: &Profile) -> Result<ServerSet
         .admin
         .into_iter()
         .fold(settings, ServerSettings::admin);
-    settings = (arguments.public_address.as_deref().into_iter())
-        .fold(settings, ServerSettings::public_address);
+    settings =
+        (arguments.public_address.as_deref().into_iter()).fold(settings, ServerSettings::advertise);
     if arguments.agones {
         settings = settings.agones(Agones::from_env()?);
     }

@@ -1,5 +1,6 @@
 //! Sessions that send only input. `muster sim --rollback` plays them under faults.
 
+mod combinations;
 mod determinism;
 mod seats;
 mod timing;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "agones")]
 mod agones;
+mod placement;
 mod rooms;
 mod shutdown;
 mod threads;

@@ -63,57 +63,6 @@ fn an_address_an_invite_a_code_and_a_listing_each_lead_to_their_room() {
 }
 
 #[test]
-fn a_crowd_that_names_no_room_fills_as_few_as_it_needs_which_then_close() {
-    let mut farm = Farm::new(ServerSettings::new(), |_, it| it.max_players(4).teams(2));
-    let mut guests = Vec::from_iter((0..34).map(|_| farm.knock("", named("Solo"))));
-    let pairs = ["x", "y", "z", "z", "y", "x"].map(|it| farm.knock("", named(it).party(it, 2)));
-    guests.extend(pairs);
-    farm.table.run(5.0);
-    let mut rooms = Vec::from_iter(guests.iter().map(|&it| farm.room_of(it)));
-    assert!((0..3).all(|it| rooms[34 + it] == rooms[39 - it]));
-    rooms.sort();
-    rooms.dedup();
-    assert!((10..=12).contains(&rooms.len()), "{rooms:?}");
-    assert_eq!(farm.rooms().len(), rooms.len() + 1);
-
-    guests.iter().for_each(|&it| farm.table[it].leave());
-    farm.table.run(65.0);
-    assert_eq!(farm.rooms().len(), 1);
-    assert_eq!(metric(&farm.server().metrics(), "joins_total"), 40.0);
-}
-
-#[test]
-fn a_player_who_crashed_gets_its_own_room_again_by_the_servers_address() {
-    let mut farm = Farm::new(ServerSettings::new(), |_, it| it.max_players(1));
-    let guests = [1, 2, 3].map(|it| farm.join("", named("Ada").secret([it; 32])));
-    let room = farm.room_of(guests[1]);
-    farm.table.crash(guests[1]);
-    let back = farm.join("", named("Ada").secret([2; 32]));
-    assert_eq!(farm.room_of(back), room);
-}
-
-#[test]
-fn quick_match_fills_the_servers_rooms_and_need_never_host() {
-    let mut farm = Farm::new(ServerSettings::new(), |_, it| it.max_players(4).teams(2));
-    let player = |name| named(name).may_host(false);
-    let mut guests = Vec::from_iter((0..9).map(|_| farm.table.quick(player("Solo"))));
-    let pair = [(); 2].map(|()| farm.table.quick(player("Mate").party("pair", 2)));
-    guests.extend(pair);
-    farm.table.run(10.0);
-    assert!(
-        guests
-            .iter()
-            .all(|&it| farm.room_of(it).starts_with("room-"))
-    );
-    assert_eq!(farm.room_of(pair[0]), farm.room_of(pair[1]));
-    assert!(farm.rooms().len() <= 5);
-
-    farm.machine.crash();
-    let late = farm.table.quick(player("Late"));
-    assert_eq!(farm.table.until_closed(late), Some(Error::NoGame));
-}
-
-#[test]
 fn a_room_opens_on_demand_only_if_asked_to_and_then_strangers_are_not_sent_to_it() {
     let mut farm = Farm::new(fixed(), |_, it| it);
     for room in ["ours", ""] {
@@ -284,4 +233,28 @@ fn a_party_is_sent_on_to_another_room_and_takes_nothing_of_the_first_along() {
         (Status::Live, 2)
     );
     assert_eq!(farm.room("lobby").departures, [Departure::Transferred; 2]);
+}
+
+#[test]
+fn a_room_with_a_key_or_a_network_of_its_own_is_refused() {
+    let network = muster_sim::Network::new(1);
+    let farm = Farm::new(fixed(), move |name, it| match name.as_str() {
+        "secret" => it.secret([1; 32]),
+        "port" => it.port(7777),
+        "transport" => it.transport(network.machine().transport()),
+        "extra_transport" => it.extra_transport(network.machine().transport()),
+        _ => it.extra_discovery(network.machine().discovery()),
+    });
+    for name in [
+        "secret",
+        "port",
+        "transport",
+        "extra_transport",
+        "discovery",
+    ] {
+        let refusal = farm.server().open(name).unwrap_err().to_string();
+        let words = format!("{name} cannot be set for one room");
+        assert!(refusal.contains(&words), "{refusal}");
+    }
+    assert!(farm.rooms().is_empty());
 }

@@ -124,3 +124,22 @@ fn with_no_save_a_restarted_server_seats_its_guests_in_the_same_rooms_afresh() {
         );
     }
 }
+
+#[test]
+fn a_room_that_would_overwrite_the_saves_of_another_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("world.save");
+    let autosave = Autosave::to(&path);
+    let mut farm = Farm::new(ServerSettings::new().spare_rooms(0), move |_, it| {
+        it.autosave(autosave.clone())
+    });
+    let first = farm.server().open("first").unwrap();
+    let refusal = farm.server().open("second").unwrap_err().to_string();
+    assert!(refusal.contains("the room first autosaves to"), "{refusal}");
+    assert!(!path.exists(), "the refused room has saved");
+
+    farm.server().close(&first);
+    farm.table.run(1.0);
+    assert!(path.exists());
+    farm.server().open("second").unwrap();
+}

@@ -24,14 +24,14 @@ use crate::session::status::Status;
 use crate::session::sync::Synchroniser;
 
 /// What a host's listing says besides its roster.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Advert {
     /// Machines that are there now.
     pub present: usize,
     /// Seats that a newcomer could take.
     pub free_seats: usize,
-    /// How many of those one party could take.
-    pub largest_party: usize,
+    /// How many more players a party could bring to each team.
+    pub free_in_teams: Vec<usize>,
     /// Whether joining takes a password.
     pub has_password: bool,
     /// The keys that may take the listing over.
@@ -241,7 +241,7 @@ impl<S: Synchroniser> SessionLayer<S> {
         Some(Advert {
             present: host.seats.present(),
             free_seats: capacity.free_seats(),
-            largest_party: capacity.largest_party(),
+            free_in_teams: capacity.free_in_teams(),
             has_password: host.migration.access.checks.password,
             parties: host.awaited_parties(&self.connections),
             applications: host.applications.len(),

@@ -15,13 +15,12 @@ impl Capacity<'_> {
             .div_ceil(self.roster.teams().max(1).into())
     }
 
-    /// The most players that could join now as one party.
-    pub fn largest_party(&self) -> usize {
-        let smallest = self.roster.team_sizes().into_iter().min();
-        (self.free_seats()).min(
-            self.team_limit()
-                .saturating_sub(smallest.unwrap_or_default()),
-        )
+    /// How many more players a party could bring to each team.
+    pub fn free_in_teams(&self) -> Vec<usize> {
+        let sizes = self.roster.team_sizes().into_iter();
+        sizes
+            .map(|it| self.team_limit().saturating_sub(it))
+            .collect()
     }
 
     /// Whether some of a party have seats, so that the rest need not wait.
