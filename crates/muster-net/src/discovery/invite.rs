@@ -78,8 +78,7 @@ impl Invite {
     }
 
     /// The invite to one room of the same server, or to none in particular.
-    #[must_use]
-    pub fn in_room(self, room: impl Into<Option<RoomName>>) -> Self {
+    pub(crate) fn in_room(self, room: impl Into<Option<RoomName>>) -> Self {
         Self {
             room: room.into(),
             ..self

@@ -193,7 +193,11 @@ fn recordings_hold_the_effects_that_happened() {
         let mut playback = Playback::open(&protocol(), path).unwrap();
         playback.advance(playback.duration());
         let effects = std::iter::from_fn(|| playback.next_effect());
-        assert_eq!(effects.collect::<Vec<_>>(), [(car, Horn(7))]);
+        let effects = Vec::from_iter(effects);
+        assert!(
+            matches!(effects[..], [Effect::Shown { entity, effect: Horn(7), .. }] if entity == car),
+            "{effects:?}"
+        );
     }
 }
 

@@ -164,7 +164,7 @@ fn one_application_past_the_limit_is_refused_at_once_and_a_leaver_makes_room() {
     table.run(1.0);
     assert_eq!(table.applications(host).len(), 256);
     let late = table.knock(host, named("Cy"));
-    assert_eq!(table.until_refused(0.2, late), Refusal::TooManyApplicants);
+    assert_eq!(table.until_refused(0.2, late), Refusal::TooManyApplications);
     table.crash(waiting[0]);
     table.run(7.0);
     let_in(&mut table, host, named("Di"), Grant::new());

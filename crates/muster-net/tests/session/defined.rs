@@ -317,10 +317,11 @@ fn a_derived_recording_plays_back_through_definitions() {
         playback.next_message_dynamic(&types.roar).unwrap().message,
         roar(9)
     );
-    assert_eq!(
-        playback.next_effect_dynamic(&types.roar),
-        Some((zoo.rex, roar(7)))
-    );
+    let Some(Effect::Shown { entity, effect, .. }) = playback.next_effect_dynamic(&types.roar)
+    else {
+        panic!("no effect was played");
+    };
+    assert_eq!((entity, effect), (zoo.rex, roar(7)));
 }
 
 fn alone(protocol: &Protocol) -> Session {
@@ -391,6 +392,46 @@ fn a_value_that_does_not_follow_its_definition_is_refused_by_field() {
             .unwrap_err();
         assert_eq!(refusal.to_string(), words);
     }
+}
+
+#[test]
+fn a_value_that_is_too_large_is_refused_and_changes_nothing() {
+    let fields = [Field::new("x", Kind::U8), Field::new("text", Kind::Text)];
+    let sign = Definition::record("Sign", fields).unwrap();
+    let saying = |x: i32, text: &str| Value::record([("x", x.into()), ("text", text.into())]);
+    let mut session = alone(&Protocol::new("a").component_dynamic(&sign, Sharing::new()));
+    let mut host = session.as_host().unwrap();
+    let id = host.spawn(sign.with(saying(1, "tea")).unwrap()).unwrap();
+    let huge = sign.with(saying(2, &"x".repeat(17 << 20))).unwrap();
+    let refusal = host.set(id, huge).unwrap_err().to_string();
+    assert!(refusal.contains("Sign"), "{refusal}");
+    assert_eq!(host.view().get_dynamic(id, &sign), Some(saying(1, "tea")));
+}
+
+#[test]
+fn a_change_names_the_defined_components_that_it_touched() {
+    let [left, right] = ["Left", "Right"]
+        .map(|name| Definition::record(name, [Field::new("x", Kind::U8)]).unwrap());
+    let at = |side: &Definition, x: i32| side.with(Value::record([("x", x.into())])).unwrap();
+    let protocol = (Protocol::new("a").component_dynamic(&left, Sharing::new()))
+        .component_dynamic(&right, Sharing::new());
+    let network = Network::new(1);
+    let mut session = Session::host(&protocol, network.machine().settings()).unwrap();
+    let changes_of_a_tick = |session: &mut Session| {
+        network.advance(Duration::from_millis(100));
+        session.update();
+        while session.next_tick().is_some() {}
+        Vec::from_iter(session.changes())
+    };
+    let both = (at(&left, 1), at(&right, 1));
+    let id = session.as_host().unwrap().spawn(both).unwrap();
+    changes_of_a_tick(&mut session);
+    session.as_host().unwrap().set(id, at(&right, 2)).unwrap();
+    let [muster::Change::Changed(_, set)] = changes_of_a_tick(&mut session)[..] else {
+        panic!("there was not just one change");
+    };
+    let touched = [&left, &right].map(|it| session.latest().changed_dynamic(set, it));
+    assert_eq!(touched, [false, true]);
 }
 
 #[test]

@@ -235,7 +235,7 @@ fn a_transfer_takes_a_guest_to_another_host_with_its_last_messages_and_a_ticket(
     host.transfer(
         &going,
         muster::Destination::from(&invite)
-            .ticket("pass")
+            .credentials("pass")
             .one_party(true),
     )
     .unwrap();

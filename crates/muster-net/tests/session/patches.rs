@@ -613,3 +613,34 @@ fn an_older_guests_recording_holds_all_that_the_newer_host_sent() {
         })
     );
 }
+
+#[test]
+fn a_reply_with_a_newer_variant_fails_with_that_cause() {
+    #[derive(Replicate)]
+    #[net(name = "Forge")]
+    struct OldForge;
+    #[derive(Replicate)]
+    struct Forge;
+    impl Request for OldForge {
+        type Reply = v1::Weapon;
+    }
+    impl Request for Forge {
+        type Reply = v2::Weapon;
+    }
+
+    let mut table = Table::new();
+    table.rules = |mut host| {
+        while let Some(request) = host.next_request::<Forge>() {
+            host.reply(request.id, &v2::Weapon::Bow { arrows: 3 })
+                .unwrap();
+        }
+    };
+    table.protocol = v2::protocol().request::<Forge>();
+    let host = table.host(named("Ada"));
+    table.protocol = v1::protocol().request::<OldForge>();
+    let guest = table.join(host, named("Bob"));
+    let asked = table[guest].request(&OldForge).unwrap();
+    table.run(1.0);
+    let failure = muster::RequestFailure::Unreadable;
+    assert_eq!(table[guest].take_reply(asked), Some(Err(failure)));
+}

@@ -7,30 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::Member;
 use super::sides::Keeper;
-use crate::base::ids::EntityId;
 use crate::schema::protocol::effect::EffectReader;
 use crate::schema::protocol::{Body, MessageKind, Registry};
 use crate::schema::{Identify, Reader};
-use crate::world::effect_notices::{EffectId, EffectNotice, Verdict};
+use crate::world::effect_notices::{Effect, EffectNotice, Verdict};
 
 /// The most unread effects of one type. Beyond that, the oldest are dropped.
 const MAX_UNREAD: usize = 1024;
-
-/// News of an effect that the rules have [raised](crate::World::raise).
-#[derive(Clone, Debug, PartialEq)]
-pub enum Effect<E> {
-    /// Play it. This comes once for each effect.
-    Shown {
-        /// Names this showing.
-        id: EffectId,
-        /// What it happened to, which may be gone by now.
-        entity: EntityId,
-        /// The effect.
-        effect: E,
-    },
-    /// It was predicted, and did not happen. Stop it, if it is still playing.
-    Withdrawn(EffectId),
-}
 
 #[derive(Default)]
 pub(super) struct UnreadEffects {

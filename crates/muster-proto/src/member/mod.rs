@@ -12,7 +12,6 @@ mod tick;
 
 use std::sync::Arc;
 
-pub use effects::Effect;
 pub use host::Host;
 pub use seats::Ban;
 pub use stats::Stats;

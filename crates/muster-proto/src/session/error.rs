@@ -218,7 +218,7 @@ pub enum Refusal {
     Unanswered,
     /// As many applications wait as the host holds.
     #[error("too many players are waiting to be admitted: try again shortly")]
-    TooManyApplicants,
+    TooManyApplications,
     /// Another of the party was refused, or did not come in 30 s.
     #[error("the rest of the party did not get in")]
     PartyIncomplete,
@@ -265,6 +265,9 @@ pub enum RequestFailure {
     /// The request or its reply was lost with the link, or the session closed.
     #[error("the request or its reply was lost")]
     Lost,
+    /// The host replied, with something that this build cannot read, such as a newer variant.
+    #[error("the host's reply holds something that this version of the game does not know")]
+    Unreadable,
     /// Its outcome has been taken already.
     #[error("there is no such request: its outcome has been taken already")]
     Unknown,

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use super::effects::Occurrence;
-use crate::base::ids::TickNumber;
+use crate::base::ids::{EntityId, TickNumber};
 use crate::schema::protocol::Registry;
 
 /// The most effects that wait in any queue. Beyond that, the oldest are dropped.
@@ -22,6 +22,28 @@ impl EffectId {
     pub const fn number(self) -> u64 {
         self.0
     }
+
+    /// Moves on to the next id, and gives that.
+    pub(crate) fn advance(&mut self) -> Self {
+        self.0 += 1;
+        *self
+    }
+}
+
+/// News of an effect that the rules have [raised](crate::World::raise).
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect<E> {
+    /// Play it. This comes once for each effect.
+    Shown {
+        /// Names this showing.
+        id: EffectId,
+        /// What it happened to, which may be gone by now.
+        entity: EntityId,
+        /// The effect.
+        effect: E,
+    },
+    /// It was predicted, and did not happen. Stop it, if it is still playing.
+    Withdrawn(EffectId),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,9 +79,9 @@ impl EffectNotices {
     }
 
     pub fn show(&mut self, occurrence: Occurrence) -> EffectId {
-        self.last.0 += 1;
-        self.push(Verdict::Show(self.last), occurrence);
-        self.last
+        let id = self.last.advance();
+        self.push(Verdict::Show(id), occurrence);
+        id
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use muster_proto::__private::storage::{RecordingSource, Replay, next_replayed_ti
 
 use crate::dynamic::Reader;
 use crate::{
-    Change, EntityId, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster,
+    Change, Effect, Error, Event, FileProblem, PlayerId, Protocol, Received, Replicate, Roster,
     Tick, TickNumber, View,
 };
 
@@ -237,13 +237,13 @@ impl Playback {
         self.replay.next_message(message)
     }
 
-    /// The next effect of this type that has been played, and the entity that it happened to.
-    pub fn next_effect<E: Replicate>(&mut self) -> Option<(EntityId, E)> {
+    /// The next effect of this type that has been played. None is ever withdrawn.
+    pub fn next_effect<E: Replicate>(&mut self) -> Option<Effect<E>> {
         self.replay.next_effect(&Typed::NEW)
     }
 
     /// [`next_effect`](Self::next_effect), for a type that is defined at run time.
-    pub fn next_effect_dynamic<R: Reader>(&mut self, effect: &R) -> Option<(EntityId, R::Output)> {
+    pub fn next_effect_dynamic<R: Reader>(&mut self, effect: &R) -> Option<Effect<R::Output>> {
         self.replay.next_effect(effect)
     }
 

@@ -122,7 +122,7 @@ impl<S: HostSync> HostSession<'_, S> {
                     .send(incoming.connection, &HandshakePacket::Waiting);
             }
             Err(Denial::Crowded(other)) => {
-                self.refuse(&other, Refusal::TooManyApplicants);
+                self.refuse(&other, Refusal::TooManyApplications);
                 self.answer_applicant(incoming);
             }
             Err(Denial::Refused(refusal)) => {

@@ -29,9 +29,9 @@ impl Destination {
         Endpoint::default().in_room(Some(name)).into()
     }
 
-    /// The credentials that the players show there, and from then on, in place of their own.
-    pub fn ticket(mut self, ticket: impl Into<Vec<u8>>) -> Self {
-        self.ticket = Some(ticket.into());
+    /// The ticket that the players show there, and from then on, in place of their own.
+    pub fn credentials(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.ticket = Some(bytes.into());
         self
     }
 

@@ -119,7 +119,7 @@ impl Requests {
         let (registry, kind) = self.pending.remove(&id)?.ty;
         let decode = |envelope: Envelope| {
             (registry.decode(&Typed::NEW, Body::Reply(kind), envelope.body()))
-                .ok_or(RequestFailure::Lost)
+                .ok_or(RequestFailure::Unreadable)
         };
         Some(outcome.and_then(decode))
     }

@@ -171,7 +171,7 @@ impl Admission<'_> {
             && self.applications.len() >= self.options.handshake.max_applications
         {
             let other = self.applications.crowding_out(incoming);
-            return Err(other.map_or(Refusal::TooManyApplicants.into(), |it| {
+            return Err(other.map_or(Refusal::TooManyApplications.into(), |it| {
                 Denial::Crowded(it.into())
             }));
         }

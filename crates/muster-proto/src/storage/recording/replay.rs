@@ -12,7 +12,7 @@ use super::cursor::{Cursor, Observer};
 use super::event::{RecordedEvent, RecordedMessage};
 use super::rerun::Rerun;
 use crate::base::file_error::FileProblem;
-use crate::base::ids::{EntityId, PlayerId, Slot, TickNumber};
+use crate::base::ids::{PlayerId, Slot, TickNumber};
 use crate::rollback::{Checksum, seat_players};
 use crate::schema::protocol::Registry;
 use crate::schema::protocol::effect::EffectReader;
@@ -25,6 +25,7 @@ use crate::storage::entity_table::SlotEdit;
 use crate::storage::loader::Loader;
 use crate::world::HostWorld;
 use crate::world::changes::Change;
+use crate::world::effect_notices::{Effect, EffectId};
 use crate::world::fractional_tick::FractionalTick;
 use crate::world::rewinder::Spawner;
 use crate::world::slot_set::SlotSet;
@@ -85,6 +86,7 @@ pub struct Replay {
     events: Events,
     detector: ChangeDetector,
     rerun: Rerun,
+    last_effect: EffectId,
 }
 
 impl Replay {
@@ -105,6 +107,7 @@ impl Replay {
             events: Events::default(),
             detector: ChangeDetector::default(),
             rerun: Rerun::default(),
+            last_effect: EffectId::default(),
         };
         this.seek(0.0);
         if this.needs_rules() && this.loader.world.registry.rollback.is_none() {
@@ -337,9 +340,11 @@ impl Replay {
         })
     }
 
-    /// The next effect of this type that has been played, and the entity that it happened to.
-    pub fn next_effect<R: Reader>(&mut self, reader: &R) -> Option<(EntityId, R::Output)> {
-        Some(self.next_message(&EffectReader(reader))?.message)
+    /// The next effect of this type that has been played.
+    pub fn next_effect<R: Reader>(&mut self, reader: &R) -> Option<Effect<R::Output>> {
+        let (entity, effect) = self.next_message(&EffectReader(reader))?.message;
+        let id = self.last_effect.advance();
+        Some(Effect::Shown { id, entity, effect })
     }
 
     /// The damage, and the types that cannot be shown, that have been met so far.
