@@ -226,10 +226,12 @@ fn every_guest_past_the_limit_on_joins_is_told_that_the_host_is_busy() {
     );
 }
 
-/// Games move these to other threads, so no release may take that away.
+/// Games move these to other threads or into `catch_unwind`, so no release may take that away.
 const _: () = {
     const fn send<T: Send>() {}
     const fn send_and_sync<T: Send + Sync>() {}
+    const fn unwind_safe<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    unwind_safe::<(muster::Error, muster::Event)>();
     send::<(
         Session,
         Settings,

@@ -21,6 +21,10 @@ struct CopiedComponent {
 #[derive(Clone, Default)]
 pub struct Belongings(Option<Arc<(Arc<Registry>, Vec<CopiedComponent>)>>);
 
+// Nothing can change a copy, so a panic cannot leave one half made. `Event` has these traits by them.
+impl std::panic::UnwindSafe for Belongings {}
+impl std::panic::RefUnwindSafe for Belongings {}
+
 impl Belongings {
     pub(crate) fn of(world: &World, player: PlayerId) -> Self {
         let mut copies = Vec::new();

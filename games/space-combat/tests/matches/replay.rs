@@ -1,6 +1,7 @@
 //! A recorded match of bots plays back as its host had it.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use muster::View;
 use space_combat::content::Folder;
@@ -104,4 +105,20 @@ fn a_hosts_and_a_guests_recording_of_a_custom_scenario_play_without_its_files() 
         assert_eq!(standings(&replay.playback.latest()).len(), 5);
         assert_eq!(replay.playback.problems().count(), 0);
     }
+}
+
+/// Release 0.1.0 made the file. Never make it again.
+#[test]
+fn a_recording_in_format_1_plays_to_the_scores_that_it_had() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/skirmish-1.rec");
+    let mut playback = Replay::open(Folder::built_in(), &path).unwrap().playback;
+    while playback.step() {}
+    let scores = standings(&playback.latest()).into_iter();
+    let scores =
+        scores.map(|it| format!("{} {} {}", it.pilot.name, it.score.kills, it.score.deaths));
+    assert_eq!(
+        Vec::from_iter(scores),
+        ["Mira 1 0", "Altair 1 1", "Rigel 1 1", "Vega 0 1"]
+    );
+    assert_eq!(playback.problems().count(), 0);
 }
