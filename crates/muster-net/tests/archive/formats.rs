@@ -179,7 +179,7 @@ fn assert_holds_everything(view: View<'_>, moved_at: u64) {
 }
 
 /// The files of the newest formats.
-const SAVE: &str = "every-kind-4.save";
+const SAVE: &str = "every-kind-5.save";
 const RECORDING: &str = "every-kind-2.rec";
 const EDITS: &str = "edits-2.rec";
 
@@ -213,12 +213,40 @@ fn a_save_of_every_kind_of_value_opens() {
 fn saves_from_format_2_on_have_their_session_too() {
     assert_has_its_session(data("every-kind-2.save"));
     assert_has_its_session(data("every-kind-3.save"));
+    assert_has_its_session(data("every-kind-4.save"));
     assert_has_its_session(data(SAVE));
 }
 
 #[test]
+fn saves_from_format_5_on_have_parties() {
+    let settings = player("Ada")
+        .teams(2)
+        .password("pass")
+        .admission(|_| Ok(()));
+    let settings = settings.world(Save::open(data(SAVE)).unwrap());
+    let mut party = Party::host(&protocol(), settings).unwrap();
+    // Ada's seat makes hers the larger team, and Bo, who has not come, is put in it.
+    party
+        .as_host()
+        .assign_team(PlayerId::new(2), Some(Team(1)))
+        .unwrap();
+    party.join_with(&protocol(), player("Cy").password("pass").party("Bo's", 1));
+    party.idle(1);
+    let cy = party.sessions[0]
+        .roster()
+        .players()
+        .find(|it| it.name() == "Cy");
+    assert_eq!(cy.unwrap().team(), Some(Team(1)));
+}
+
+#[test]
 fn saves_from_format_4_on_have_accounts_and_the_ends_of_bans() {
-    let settings = player("Ada").world(Save::open(data(SAVE)).unwrap());
+    assert_has_accounts_and_the_ends_of_bans(data("every-kind-4.save"));
+    assert_has_accounts_and_the_ends_of_bans(data(SAVE));
+}
+
+fn assert_has_accounts_and_the_ends_of_bans(file: PathBuf) {
+    let settings = player("Ada").world(Save::open(file).unwrap());
     let mut party = Party::host(&protocol(), settings).unwrap();
     let host = party.as_host();
     assert_eq!(host.account(PlayerId::new(2)), Some("account of Bo"));
@@ -401,7 +429,10 @@ fn write_missing(folder: &Path) {
     });
     party.sessions[0].stop_recording().unwrap();
     for name in ["Bo", "Eve"] {
-        party.join_with(&protocol(), player(name).password("pass"));
+        party.join_with(
+            &protocol(),
+            player(name).password("pass").party(format!("{name}'s"), 1),
+        );
         party.play(1, |_| {});
         let applied = party.events.iter().rev().find_map(|it| match it {
             Event::Applied(application) => Some(application.id),

@@ -163,7 +163,7 @@ fn a_missing_foreign_or_newer_file_says_which_it_is() {
     assert_eq!(missing.problem, FileProblem::NotFound);
     let problem = |bytes: &[u8]| Save::from_bytes(bytes).unwrap_err().problem;
     assert_eq!(problem(b"Dear diary"), FileProblem::WrongKind("save"));
-    assert_eq!(problem(b"MUSTSAVE\x05\0\0\0...."), FileProblem::Newer(5));
+    assert_eq!(problem(b"MUSTSAVE\x06\0\0\0...."), FileProblem::Newer(6));
 }
 
 #[test]

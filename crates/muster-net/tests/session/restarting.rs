@@ -40,6 +40,35 @@ fn is_declined(error: &Error) -> bool {
 }
 
 #[test]
+fn one_of_a_party_whom_a_save_lacks_joins_the_team_of_those_whom_it_has() {
+    let mut table = Table::new();
+    let host = table.host(server().teams(2));
+    let mate = |name| known(name).party("pair", 2);
+    let solo = table.join(host, known("Solo"));
+    let [bob, cy] = ["Bob", "Cy"].map(|name| table.knock(host, mate(name)));
+    table.run(1.0);
+    let team = table.seat(host, bob).team();
+    assert_eq!(team, Some(muster::Team(1)));
+    table[cy].leave();
+    table.until_closed(cy);
+    let without_cy = save(&table, host);
+    let cy = table.join(host, mate("Cy"));
+
+    // Cy is back first, while every team is empty.
+    table.pause(bob);
+    table.crash(solo);
+    table.crash(host);
+    let settings = server().teams(2).world(without_cy);
+    table.launch(host, settings, Session::host);
+    let seats = |table: &Table| table[host].roster().seats_taken();
+    table.until(20.0, |table| seats(table) == 1);
+    table.resume(bob);
+    table.until(20.0, |table| seats(table) == 2);
+    table.run(1.0);
+    assert_eq!([bob, cy].map(|it| table.seat(host, it).team()), [team; 2]);
+}
+
+#[test]
 fn a_saved_player_keeps_its_entities_for_good_and_takes_no_seat() {
     let mut table = Table::new();
     let settings = |name| {

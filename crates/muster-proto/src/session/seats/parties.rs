@@ -28,7 +28,7 @@ impl Capacity<'_> {
         self.state.seated_with(party).next().is_some()
     }
 
-    /// The team for `size` more players of a party: that of its seated players, or else the smallest.
+    /// The team for `size` more players of a party: that of its players in the roster, or else the smallest.
     pub(super) fn team_for(
         &self,
         party: PartyId,
@@ -41,6 +41,7 @@ impl Capacity<'_> {
         let mates = self
             .state
             .seated_with(party)
+            .chain(self.state.saved_with(party))
             .find_map(|id| self.roster.get(id)?.team());
         let team = mates.or_else(|| self.roster.smallest_team(Role::Player, wanted));
         let taken =

@@ -206,15 +206,21 @@ impl MigrationState {
         .map(|it| it.0.id)
     }
 
+    fn keys_with(&self, party: PartyId) -> impl Iterator<Item = PlayerKey> {
+        let is_member = move |it: &SeatDetails| it.party.is_some_and(|own| own.id == party);
+        (self.details.iter()).filter_map(move |(&key, details)| is_member(details).then_some(key))
+    }
+
     /// The players of a party that have seats.
     pub fn seated_with(&self, party: PartyId) -> impl Iterator<Item = PlayerId> {
-        let keys = self
-            .details
-            .iter()
-            .filter(move |it| it.1.party.is_some_and(|own| own.id == party));
-        keys.filter_map(|(key, _)| self.seats.get(key))
-            .flat_map(|seat| &seat.players)
-            .copied()
+        let seats = self.keys_with(party).filter_map(|key| self.seats.get(&key));
+        seats.flat_map(|seat| &seat.players).copied()
+    }
+
+    /// The players of a party that are in a save, and have yet to come.
+    pub fn saved_with(&self, party: PartyId) -> impl Iterator<Item = PlayerId> {
+        let saved = self.keys_with(party).filter_map(|key| self.saved.get(&key));
+        saved.flatten().copied()
     }
 
     /// The updates that make any other state equal to this one.

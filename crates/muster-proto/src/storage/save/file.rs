@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! save = "MUSTSAVE" version:u32 crc:u32 deflate(body)                formats 1 and 2 are not compressed
-//! body = bytes(catalog) bytes(session) bytes(continuity) bytes(absent hosts) bytes(keys) rows
-//!                       continuity came with format 2, absent hosts with 3, and keys with 4
+//! body = bytes(catalog) bytes(session) bytes(continuity) bytes(absent hosts) bytes(keys) bytes(parties) rows
+//!                       continuity came with format 2, absent hosts with 3, keys with 4, and parties with 5
 //! ```
 
 use std::borrow::Cow;
@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use miniz_oxide::deflate::compress_to_vec;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 
-use super::format::{Continuity, KeyDetails, SaveHeader, Seating, StoredSession};
+use super::format::{Continuity, KeyDetails, SaveHeader, SavedParties, Seating, StoredSession};
 use crate::base::bits::{BitReader, BitWriter};
 use crate::base::file_error::{FileError, FileProblem};
 use crate::base::ids::{Generation, TickNumber};
@@ -28,7 +28,7 @@ use crate::world::snapshot::Snapshot;
 use crate::world::{HostWorld, MAX_DEPTH, VALUES, World};
 
 const MAGIC: &[u8; 8] = b"MUSTSAVE";
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 const DEFLATE_LEVEL: u8 = 2;
 /// The most that a body may inflate to. Deflate itself allows 1,032 times the file.
 const MAX_BODY_BYTES: usize = u32::MAX as usize;
@@ -84,6 +84,7 @@ pub struct SavedWorld {
     continuity: Arc<Continuity>,
     absent_hosts: Option<Arc<Sealed>>,
     pub(super) keys: Arc<KeyDetails>,
+    pub(super) parties: Arc<SavedParties>,
     path: Option<PathBuf>,
     skipped: Vec<String>,
     dropped_fields: Vec<String>,
@@ -133,6 +134,7 @@ impl SavedWorld {
             continuity,
             absent_hosts,
             keys,
+            parties,
         }: StoredSession,
     ) -> Result<Self, FileProblem> {
         let (catalog, described) = Catalog::of(&world.registry)?;
@@ -152,6 +154,7 @@ impl SavedWorld {
         head.prefixed_bytes(&to_bytes(&continuity).map_err(limit)?);
         head.prefixed_bytes(&to_bytes(&absent_hosts).map_err(limit)?);
         head.prefixed_bytes(&to_bytes(&keys).map_err(limit)?);
+        head.prefixed_bytes(&to_bytes(&parties).map_err(limit)?);
         let (entities, file) = (world.snapshot(), OnceLock::new());
         Ok(Self {
             entities_at: head.len(),
@@ -166,6 +169,7 @@ impl SavedWorld {
             continuity: Arc::new(continuity),
             absent_hosts: absent_hosts.map(Arc::new),
             keys: Arc::new(keys),
+            parties: Arc::new(parties),
             path: None,
             skipped: Vec::new(),
             dropped_fields: Vec::new(),
@@ -192,6 +196,10 @@ impl SavedWorld {
                 1..=3 => KeyDetails::default(),
                 _ => from_bytes(&bits.prefixed_bytes()?)?,
             };
+            let parties = match version {
+                1..=4 => SavedParties::default(),
+                _ => from_bytes(&bits.prefixed_bytes()?)?,
+            };
             let (entities_at, tick) = (bits.position(), session.tick);
             let values = EntityTable::read_values(&catalog, bits);
             Ok(Self {
@@ -206,6 +214,7 @@ impl SavedWorld {
                 continuity: Arc::new(continuity),
                 absent_hosts: absent_hosts.map(Arc::new),
                 keys: Arc::new(keys),
+                parties: Arc::new(parties),
                 path: path.map(Path::to_owned),
                 skipped: Vec::new(),
                 dropped_fields: Vec::new(),

@@ -128,10 +128,22 @@ pub(crate) struct KeyDetails {
 #[derive(Replicate, Clone, Debug)]
 pub(crate) struct SavedAccount(#[net(max_len = 128)] pub String);
 
+/// The keys that came with a party, from format 5 on.
+#[derive(Replicate, Clone, Debug, Default)]
+pub(crate) struct SavedParties(#[net(max_len = 2048)] pub Vec<PartyMember>);
+
+#[derive(Replicate, Clone, Debug)]
+pub(crate) struct PartyMember {
+    pub key: PlayerKey,
+    pub party: [u8; 16],
+    pub size: u8,
+}
+
 /// All that a save holds of its session, apart from the properties.
 pub(crate) struct StoredSession {
     pub seating: Seating,
     pub continuity: Continuity,
     pub absent_hosts: Option<Sealed>,
     pub keys: KeyDetails,
+    pub parties: SavedParties,
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::file::SavedWorld;
 use super::format::{
-    AbsentHost, AbsentHosts, Continuity, KeyDetails, SavedAccount, SavedIdentity, SavedPlayer,
-    SavedSeat, Seating, StoredSession,
+    AbsentHost, AbsentHosts, Continuity, KeyDetails, PartyMember, SavedAccount, SavedIdentity,
+    SavedParties, SavedPlayer, SavedSeat, Seating, StoredSession,
 };
 use crate::base::ids::{PlayerId, TickNumber};
 use crate::base::keys::PlayerKey;
 use crate::base::listing::{Phase, SessionId};
+use crate::base::party::{Party, PartyId};
 use crate::base::text::clean_reason;
 use crate::schema::{from_bytes, to_bytes};
 use crate::session::auth::{Identity, Sealed, SessionSecret};
@@ -20,7 +21,7 @@ use crate::session::options::{SessionOptions, check_reservations};
 use crate::session::roster::{MAX_LOCAL_PLAYERS, PlayerRecord, PlayerState, Role};
 use crate::session::state::{
     Access, AccessChecks, Attendance, BanRecord, HistoryPoint, PlayTime, PotentialHost, Privacy,
-    SeatDetails, SessionSnapshot,
+    SessionSnapshot,
 };
 use crate::world::World;
 
@@ -96,12 +97,22 @@ pub(crate) fn store_session(
         .collect(),
         accounts: seats.iter().filter_map(account).collect(),
     };
+    let member = |&SavedSeat { key, .. }| {
+        let Party { id, size } = migration.details.get(&key)?.party?;
+        Some(PartyMember {
+            key,
+            party: id.0,
+            size,
+        })
+    };
+    let parties = SavedParties(seats.iter().filter_map(member).collect());
     let last_player = migration.last_player;
     StoredSession {
         seating: Seating { last_player, seats },
         continuity,
         absent_hosts: seal_absent_hosts(snapshot, host),
         keys,
+        parties,
     }
 }
 
@@ -227,14 +238,13 @@ pub(crate) fn restore_session(
     }
     for (key, SavedAccount(account)) in &saved.keys.accounts {
         if migration.saved.contains_key(key) {
-            let account = Some(account.clone());
-            migration.details.insert(
-                *key,
-                SeatDetails {
-                    account,
-                    party: None,
-                },
-            );
+            migration.details.entry(*key).or_default().account = Some(account.clone());
+        }
+    }
+    for &PartyMember { key, party, size } in &saved.parties.0 {
+        if migration.saved.contains_key(&key) {
+            let id = PartyId(party);
+            migration.details.entry(key).or_default().party = Some(Party { id, size });
         }
     }
     migration.bans.remove(&own);
