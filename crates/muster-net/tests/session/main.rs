@@ -2,6 +2,7 @@
 
 mod admission;
 mod bad_input;
+mod ceilings;
 mod defined;
 mod delivery;
 mod game;
