@@ -222,6 +222,32 @@ fn the_world_that_was_played_on_outlasts_that_of_a_guest_who_slept() {
 }
 
 #[test]
+fn a_guest_that_a_woken_host_has_yet_to_miss_is_no_witness_that_it_ran() {
+    for phase in 0..8 {
+        let mut table = Table::new();
+        let [host, heir] = table.gather(migrating);
+        let cy = table.join(host, named("Cy"));
+        table.run(5.0);
+        // On waking it misses the heir at once, and Cy only after a second.
+        table.network.cut(table.machine(host), table.machine(heir));
+        table.run(0.9);
+        table.pause(host);
+        table.machine(host).sleep();
+        table.network.heal();
+        table.network.cut(table.machine(host), table.machine(cy));
+        table.run(60.0 + f64::from(phase) / 4.0);
+        let trophy = table.as_host(heir).spawn(Label("won".into())).unwrap();
+        table.machine(host).wake();
+        table.resume(host);
+        table.run(3.0);
+        table.network.heal();
+        let winner = table.until_united(20.0, &[host, heir, cy]);
+        assert_eq!(winner, heir, "phase {phase}");
+        assert!(table[host].latest().contains(trophy));
+    }
+}
+
+#[test]
 fn a_long_game_alone_outlasts_a_short_one_of_several_who_slept() {
     let mut table = Table::new();
     let peers @ [host, bob, cy, di] = table.gather(migrating);

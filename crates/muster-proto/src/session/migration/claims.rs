@@ -4,6 +4,7 @@
 //! counts as one machine from when the two sides parted.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::potential_hosts::PotentialHosts;
@@ -11,7 +12,7 @@ use crate::base::connection::ChannelBinding;
 use crate::base::ids::TickNumber;
 use crate::base::keys::PlayerKey;
 use crate::session::auth::Attestation;
-use crate::session::clock::AWAY_AFTER;
+use crate::session::clock::{AWAY_AFTER, RunningTime};
 use crate::session::endpoint::Endpoint;
 use crate::session::packets::{Claim, Hello, Purpose, Stance};
 use crate::session::roster::membership::Membership;
@@ -72,8 +73,13 @@ impl<'a> Evidence<'a> {
     }
 
     /// Whether the claimant's history has more play time than this host's. There is no answer
-    /// while the claimant is a guest here, or at first if nobody is missing who could have begun it.
-    pub(super) fn is_outplayed_by(self, claim: &Claim, contested_for: Duration) -> Option<bool> {
+    /// while the claimant is a guest here, or early in the `contest` if this host may not yet have
+    /// missed all who have gone.
+    pub(super) fn is_outplayed_by(
+        self,
+        claim: &Claim,
+        contest: Range<RunningTime>,
+    ) -> Option<bool> {
         if (self.seats.with_key(claim.key))
             .and_then(Seat::live_link)
             .is_some()
@@ -93,9 +99,13 @@ impl<'a> Evidence<'a> {
             .map(|(fork, together)| self.believe(claim, &attesting, fork, together))
             .max();
         // A host whose clock stopped while it slept takes a second to miss anyone.
-        let has_waited = contested_for >= 2 * AWAY_AFTER;
+        // Until then they would pass for witnesses that it was never stopped.
+        let has_waited = contest.end.since(contest.start) >= 2 * AWAY_AFTER;
+        let is_accounted_for = |seat: &Seat| seat.away || seat.heard > contest.start;
+        let is_sure = believed.is_some() && self.seats.iter().all(|it| is_accounted_for(it.1));
         let own = self.played().plus(PRESENCE, self.seats.present());
-        (believed.is_some() || has_waited).then_some(believed > Some(own))
+        let has_lost = believed > Some(own);
+        (has_lost || is_sure || has_waited).then_some(has_lost)
     }
 
     /// Whether `hello` is from an heir whose copy has more play time than this host's world, as

@@ -215,7 +215,7 @@ impl SplitBrainResolver<'_> {
             Stance::Bans if is_stranger => Some(true),
             Stance::Stays if defers => Some(true),
             _ if defers => None,
-            _ => evidence.is_outplayed_by(claim, self.clock.since(self.state.contested.start)),
+            _ => evidence.is_outplayed_by(claim, self.state.contested.start..self.clock.running),
         };
         match has_lost {
             Some(true) => ClaimVerdict::Yield,
