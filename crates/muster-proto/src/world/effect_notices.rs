@@ -151,11 +151,17 @@ impl PendingEffects {
     #[inline]
     pub fn withdraw_overdue(&mut self, registry: &Registry, complete: TickNumber) {
         let overdue = complete - tolerance(registry);
+        self.withdraw_if(|tick| tick <= overdue);
+    }
+
+    /// Withdraws those whose ticks pass `is_void`.
+    #[inline]
+    pub fn withdraw_if(&mut self, is_void: impl Fn(TickNumber) -> bool) {
         self.all.retain(|PendingEffect { id, occurrence, .. }| {
-            if occurrence.tick <= overdue {
+            if is_void(occurrence.tick) {
                 (self.notices).push(Verdict::Withdraw(*id), occurrence.clone());
             }
-            occurrence.tick > overdue
+            !is_void(occurrence.tick)
         });
     }
 }

@@ -1,8 +1,8 @@
-//! A rollback game beside the settings and services that were made for replication.
+//! A rollback game with the rest of the library: replication's settings, saves and servers.
 
-use muster::Rollback;
+use muster::{Effect, Replicate, Rollback, TickNumber};
 
-use super::{empty_table, protocol};
+use super::{Fighter, empty_table, protocol};
 use crate::table::named;
 
 #[test]
@@ -16,6 +16,48 @@ fn settings_that_only_tune_replication_change_nothing() {
     table.spar(&[host, guest], 10.0);
     let stats = table.rollback(guest);
     assert!(stats.confirmed.0 > 550 && stats.rollbacks > 0, "{stats:?}");
+}
+
+#[test]
+fn effects_of_a_history_that_a_save_has_undone_hide_none_of_the_new_one() {
+    #[derive(Replicate)]
+    struct Beat(TickNumber);
+
+    let mut table = empty_table(Rollback::new());
+    table.protocol = protocol(Rollback::new()).effect::<Beat>();
+    table.rules = |mut host| {
+        let (first, beat) = (host.iter::<Fighter>().next(), Beat(host.tick()));
+        if let Some((id, _)) = first {
+            host.raise(id, beat).unwrap();
+        }
+        super::rules(host);
+    };
+    let key = || named("Ada").secret([1; 32]);
+    let host = table.host(key());
+    let guest = table.join(host, named("Bob"));
+    table.set_delay(guest, 60);
+    table.run(2.0);
+    let save = table[host].save().unwrap();
+    table.run(8.0);
+    table.crash(host);
+    table.run(2.0);
+    while table[guest].next_effect::<Beat>().is_some() {}
+    table.launch(host, key().world(save), muster::Session::host);
+    let mut shown = Vec::new();
+    for _ in 0..12 {
+        table.run(1.0);
+        while let Some(news) = table[guest].next_effect() {
+            if let Effect::Shown {
+                effect: Beat(tick), ..
+            } = news
+            {
+                shown.push(tick.0);
+            }
+        }
+    }
+    let (first, last) = (shown[0], shown[shown.len() - 1]);
+    assert!(first < 500 && last > 700, "{first} to {last}");
+    assert_eq!(shown, Vec::from_iter(first..=last));
 }
 
 #[cfg(feature = "server")]

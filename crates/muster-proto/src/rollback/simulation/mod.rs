@@ -154,7 +154,7 @@ impl Simulation {
         self.runs.clear();
         self.progress = Progress::starting_at(tick);
         (self.base, self.checksums) = (tick, TickQueue::starting_at(tick + 1));
-        self.screen.restart(tick);
+        self.screen.restart(&self.present.registry, tick);
         self.journal
             .iter_mut()
             .for_each(|it| it.last_keyframe = None);

@@ -36,11 +36,15 @@ pub(super) struct Screen {
 
 impl Screen {
     /// The world is replaced by one at `tick`.
-    pub fn restart(&mut self, tick: TickNumber) {
+    pub fn restart(&mut self, registry: &Registry, tick: TickNumber) {
         (self.fades, self.stirred, self.dropped.ticks) = Default::default();
         self.drawn = tick.0 as f64;
         // Nobody can say any more whether the earlier ones happened.
         self.effects.all.retain(|it| it.occurrence.tick > tick);
+        // Those beyond any guess are of another history, and would pass for this one's in time.
+        let depth = registry.rollback.map_or(0, |it| it.limits.max_depth);
+        let reach = u64::from(depth) + u64::from(registry.tick_rate()) / 2;
+        self.effects.withdraw_if(|at| at > tick + reach);
         self.effects
             .all
             .iter_mut()
