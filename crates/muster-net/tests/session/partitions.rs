@@ -248,6 +248,23 @@ fn a_guest_that_a_woken_host_has_yet_to_miss_is_no_witness_that_it_ran() {
 }
 
 #[test]
+fn two_hosts_meet_though_all_who_hosted_or_were_heirs_when_they_parted_have_left() {
+    let mut table = Table::new();
+    let [host, heir, cy, di] = table.gather(|it| migrating(it).heirs(1));
+    assert!(table[heir].is_heir());
+    table.partition(&[heir, cy]);
+    table.run(20.0);
+    for leaver in [host, heir] {
+        table[leaver].leave();
+        table.until_closed(leaver);
+    }
+    table.run(5.0);
+    assert!(table[cy].is_host() && table[di].is_host());
+    table.network.heal();
+    table.until_united(20.0, &[cy, di]);
+}
+
+#[test]
 fn a_long_game_alone_outlasts_a_short_one_of_several_who_slept() {
     let mut table = Table::new();
     let peers @ [host, bob, cy, di] = table.gather(migrating);

@@ -4,7 +4,7 @@ use super::state::HostSession;
 use crate::base::keys::PlayerKey;
 use crate::session::clock::AWAY_AFTER;
 use crate::session::endpoint::Endpoint;
-use crate::session::migration::choose_heirs;
+use crate::session::migration::{choose_heirs, heirs_of_the_absent};
 use crate::session::roster::Heir;
 use crate::session::seats::SeatId;
 use crate::session::sync::HostSync;
@@ -65,7 +65,9 @@ impl<S: HostSync> HostSession<'_, S> {
             rule,
             self.clock.running,
         );
-        for Heir { key, endpoint } in heirs.iter().cloned() {
+        let rule = self.options.migration.heir_rule.as_mut();
+        let others = heirs_of_the_absent(self.membership, &state.seats, &state.migration, rule);
+        for Heir { key, endpoint } in heirs.iter().cloned().chain(others) {
             (state.potential_hosts).add(&mut state.migration, key, endpoint, self.sync.last_tick());
             let link = state.seats.with_key(key).and_then(|it| it.link.as_ref());
             if link.is_some_and(|link| link.has_offered) {

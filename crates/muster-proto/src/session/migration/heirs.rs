@@ -9,7 +9,7 @@ use crate::session::options::{HeirRule, MAX_HEIRS};
 use crate::session::roster::Heir;
 use crate::session::roster::membership::Membership;
 use crate::session::seats::{Seat, Seats};
-use crate::session::state::MigrationState;
+use crate::session::state::{MAX_POTENTIAL_HOSTS, MigrationState};
 
 /// An heir that has been away this long gives way to a guest that is present. Each new heir is
 /// shown the hidden world, so a short absence changes nothing.
@@ -23,6 +23,44 @@ fn as_heir(seat: &Seat) -> Option<Heir> {
             .as_ref()?
             .seen_at(&seat.link.as_ref()?.address),
     })
+}
+
+fn is_allowed(
+    seat: &Seat,
+    membership: &Membership,
+    state: &MigrationState,
+    rule: Option<&mut HeirRule>,
+) -> bool {
+    let player = membership.roster().get(seat.players[0]);
+    player.is_some_and(|player| match rule {
+        Some(allows) => allows(player),
+        // An earlier host had a rule, so only those who passed it will do.
+        None => !state.access.checks.heir_rule || state.potential_hosts.contains_key(&seat.key),
+    })
+}
+
+/// The guests that are away, and that a former host or heir who is away too could make its heirs.
+/// Once those have all left the game, only these lead to the other history.
+pub(crate) fn heirs_of_the_absent(
+    membership: &Membership,
+    seats: &Seats,
+    state: &MigrationState,
+    mut rule: Option<&mut HeirRule>,
+) -> Vec<Heir> {
+    let known = &state.potential_hosts;
+    let is_absent = |key| key != membership.key() && seats.with_key(key).is_none_or(|it| it.away);
+    if !known.keys().copied().any(is_absent) {
+        return Vec::new();
+    }
+    // Half of the list is left for those who hold the world, so that these push none of them out.
+    let room = (MAX_POTENTIAL_HOSTS / 2).saturating_sub(known.len());
+    (seats.iter().map(|it| it.1))
+        .filter(|seat| seat.away && !known.contains_key(&seat.key))
+        .filter_map(|seat| {
+            as_heir(seat).filter(|_| is_allowed(seat, membership, state, rule.as_deref_mut()))
+        })
+        .take(room)
+        .collect()
 }
 
 /// Keeps the present heirs in their order and drops unreachable ones. Guests that `rule` allows
@@ -64,14 +102,7 @@ pub(crate) fn choose_heirs(
                 .live_link()
                 .is_some_and(|link| link.loaded || is_leaving)
             && heirs.iter().all(|heir| heir.key != seat.key)
-            && let Some(player) = roster.get(seat.players[0])
-            && match &mut rule {
-                Some(allows) => allows(player),
-                // An earlier host had a rule, so only those who passed it will do.
-                None => {
-                    !state.access.checks.heir_rule || state.potential_hosts.contains_key(&seat.key)
-                }
-            }
+            && is_allowed(seat, membership, state, rule.as_deref_mut())
         {
             if let Some(lapsed) = lapsed.filter(|_| heirs.len() >= wanted) {
                 heirs.remove(lapsed);

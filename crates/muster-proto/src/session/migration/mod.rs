@@ -14,6 +14,6 @@ mod split_brain;
 pub(crate) use claims::Evidence;
 pub(crate) use election::{Election, FOLLOW_AFTER, HEIR_SILENCE};
 pub(crate) use hand_over::{HandOver, HeirProgress};
-pub(crate) use heirs::choose_heirs;
+pub(crate) use heirs::{choose_heirs, heirs_of_the_absent};
 pub(crate) use potential_hosts::PotentialHosts;
 pub(crate) use split_brain::{SplitBrain, SplitBrainResolver};
