@@ -7,6 +7,9 @@ use muster::{TickNumber, View};
 use super::game::{Chain, Run, Term, fingerprint};
 use crate::sim::scenario::check::{Checked, require};
 
+/// The most ticks from a view that shows a pause to that pause's beginning.
+const PAUSE_NOTICE: u64 = 30;
+
 #[derive(Default)]
 pub struct Ledger {
     ticks: BTreeMap<(Term, TickNumber), Run>,
@@ -42,9 +45,13 @@ impl Ledger {
         let key = (view.value().unwrap_or_default(), view.tick());
         self.pauses.extend(view.is_paused().then_some(key));
         if let Some(first) = self.ticks.get(&key).filter(|_| !self.pauses.contains(&key)) {
+            // A pause can be called off before it begins. Its ticks then pass while views show none.
+            let since = (key.0, TickNumber(key.1.0.saturating_sub(PAUSE_NOTICE)));
+            let may_be_edited = self.pauses.range(since..key).next().is_some();
+            let is_same = may_be_edited || fingerprint(view) == first.world;
             require!(
                 Lockstep,
-                view.value() == Some(first.after) && fingerprint(view) == first.world,
+                view.value() == Some(first.after) && is_same,
                 "holds another world at tick {} than the rules made",
                 view.tick()
             );
