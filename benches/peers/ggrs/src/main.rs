@@ -152,10 +152,11 @@ impl Game {
 }
 
 /// A match on links so long that it goes back by the timed depth. How long that is depends on how
-/// many frames apart the handshake lets the players start.
+/// many frames apart the handshake lets the players start, which differs from match to match.
 fn timed_match(players: usize) -> Result<Game> {
     let path = Contest::TIMED_DEPTH + Contest::INPUT_DELAY;
-    for one_way in [path, path - 1, path + 1] {
+    let lengths = [path, path - 1, path + 1, path - 2, path + 2];
+    for one_way in lengths.into_iter().cycle().take(40) {
         let mut game = Game::start(Purpose::Timing, players, one_way, 2 * Contest::TIMED_DEPTH)?;
         game.play(Contest::TICKS)?;
         if game.times[0].len() > 50 && game.stalled == 0 {
