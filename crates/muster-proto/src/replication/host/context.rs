@@ -171,6 +171,25 @@ impl<'a> SendContext<'a> {
         (self.dirty.public.mask(block) | waiting) & !self.flags.smooth.mask(block)
     }
 
+    /// Whether an entity's only change is its spawn, and it has no rate to move by. Most of a level
+    /// is such, and would all be sent again only to say that it has stopped.
+    #[inline]
+    pub fn is_spawned_at_rest(&self, slot: Slot) -> bool {
+        let history = &self.world.store.entries[slot.index()].history;
+        let Some(row) = history.live().filter(|_| history.len() == 1) else {
+            return false;
+        };
+        let parts = &self.world.archetypes[row.archetype()].parts;
+        parts.iter().all(|part| {
+            let fields = &self.world.registry.component(part.component).layout.fields;
+            let mut rates = fields.iter().filter_map(|it| Some(&fields[it.rate?]));
+            rates.all(|rate| {
+                let lanes = &row.lanes[part.at..][rate.range()];
+                rate.scale().is_some_and(|it| it.origin == 0.0) && lanes.iter().all(|&it| it == 0)
+            })
+        })
+    }
+
     /// The audiences of an entity that `viewer` belongs to.
     #[inline]
     pub fn audiences(&self, viewer: &Viewer, slot: Slot) -> AudienceMask {

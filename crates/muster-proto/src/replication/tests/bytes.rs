@@ -2,6 +2,7 @@
 
 use super::harness::{Dice, Game};
 use super::types::*;
+use crate::link::Budget;
 use crate::replication::ReplicationConfig;
 use crate::schema::protocol::Interest;
 
@@ -188,4 +189,33 @@ fn a_baseline_that_is_no_longer_kept_costs_a_creation_and_then_history_grows() {
         let view = game.guests[0].replication.latest();
         assert_eq!(view.get::<Body>(id), game.host.world().get(id));
     }
+}
+
+#[test]
+fn a_spawn_that_fills_the_budget_is_sent_again_only_if_it_has_speed() {
+    let mut game = Game::new(&protocol(), 0);
+    game.link.budget = Budget::fixed(30_000);
+    game.join();
+    game.run(10);
+    let speed = |index: usize| if index.is_multiple_of(10) { 5.0 } else { 0.0 };
+    let body = |index| Body {
+        velocity: [0.0, speed(index), 0.0],
+        ..at(index as f32)
+    };
+    let ids = Vec::from_iter((0..2000).map(|index| game.world().spawn(body(index)).unwrap()));
+    let mut first_rows = vec![None; ids.len()];
+    for _ in 0..100 {
+        game.run(1);
+        let view = game.guests[0].replication.latest();
+        for (first, &id) in first_rows.iter_mut().zip(&ids) {
+            *first = first.or(view.tick_of(id));
+        }
+    }
+    assert!(first_rows.iter().all(Option::is_some));
+    let view = game.guests[0].replication.latest();
+    let resent = Vec::from_iter((0..2000).filter(|&it| view.tick_of(ids[it]) != first_rows[it]));
+    assert!(
+        !resent.is_empty() && resent.iter().all(|&it| speed(it) > 0.0),
+        "{resent:?}"
+    );
 }

@@ -56,7 +56,9 @@ fn write_moving(
     (block, mask): (Block, Mask),
     out: &mut BitWriter,
 ) {
-    let moving = mask & cx.moving(block);
+    let moving = block.filter(mask & cx.moving(block), |&slot| {
+        !cx.is_spawned_at_rest(slot)
+    });
     (block.slots(mask)).for_each(|slot| out.bit(moving & slot.bit() != 0));
     state.record_moving(block, moving);
 }
