@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster::{Phase, Role, Save, Status, To};
 
-use super::game::Gift;
+use super::game::{Gift, note_edit};
 use super::player::{Health, ROGUE, failed};
 use super::{MAX_MACHINES, Match};
 use crate::sim::scenario::check::{Checked, Violation};
@@ -159,6 +159,7 @@ impl Match<'_> {
         match fault {
             Fault::GamePause => host.set_paused(!host.is_paused()).map_err(failed)?,
             Fault::LevelChange => {
+                note_edit(&mut host).map_err(failed)?;
                 for (id, ()) in Vec::from_iter(host.iter()) {
                     host.despawn(id);
                 }
@@ -173,6 +174,7 @@ impl Match<'_> {
                 }
             }
             Fault::Flood => {
+                note_edit(&mut host).map_err(failed)?;
                 for _ in 0..rng.usize(..40) {
                     host.spawn(Gift("gift".repeat(rng.usize(..100))))
                         .map_err(failed)?;

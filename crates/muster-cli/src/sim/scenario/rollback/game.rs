@@ -47,6 +47,17 @@ pub struct Bang(pub u32);
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(pub u32);
 
+/// Counts the times that a host has changed the world between ticks. While the game is paused, only
+/// this tells one world from the next.
+#[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Edition(u32);
+
+/// Begins the next [`Edition`], for a host that changes the world between ticks.
+pub fn note_edit(host: &mut Host<'_>) -> Result<(), Error> {
+    let Edition(last) = host.value().unwrap_or_default();
+    Ok(host.set_value(Edition(last + 1))?)
+}
+
 /// A hash of every tick so far, which tells a run that was confirmed from one that was taken back.
 #[derive(Replicate, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Chain(u64);
@@ -77,6 +88,7 @@ pub fn protocol(tick_rate: u32, rollback: Rollback) -> Protocol {
         .component::<Shot>()
         .component::<Gift>()
         .value::<Term>()
+        .value::<Edition>()
         .value::<Chain>()
         .value::<Memory>()
         .effect::<Bang>()
@@ -88,6 +100,7 @@ pub fn protocol(tick_rate: u32, rollback: Rollback) -> Protocol {
 pub struct Run {
     pub term: Term,
     pub tick: TickNumber,
+    pub edition: Edition,
     /// With whether each was given in time.
     pub inputs: Vec<(PlayerId, Pad, bool)>,
     /// The [`fingerprint`] of the world that it left.
@@ -191,6 +204,7 @@ pub fn rules(host: &mut Host<'_>, memory: &mut Memory) -> Result<Run, Error> {
     Ok(Run {
         term: host.value().unwrap_or_default(),
         tick: host.tick(),
+        edition: host.value().unwrap_or_default(),
         inputs,
         world,
         before,

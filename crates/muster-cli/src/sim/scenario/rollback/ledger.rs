@@ -1,20 +1,17 @@
 //! What was first confirmed of each tick, which all who confirm it later must have too.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use muster::{TickNumber, View};
 
-use super::game::{Chain, Run, Term, fingerprint};
+use super::game::{Chain, Edition, Run, Term, fingerprint};
 use crate::sim::scenario::check::{Checked, require};
-
-/// The most ticks from a view that shows a pause to that pause's beginning.
-const PAUSE_NOTICE: u64 = 30;
 
 #[derive(Default)]
 pub struct Ledger {
     ticks: BTreeMap<(Term, TickNumber), Run>,
-    /// The ticks after which the game paused. Edits then change the world, and it keeps its number.
-    pauses: BTreeSet<(Term, TickNumber)>,
+    /// The fingerprint of each world.
+    worlds: BTreeMap<(Term, TickNumber, Edition), u64>,
     terms: u32,
     /// How many confirmed ticks have been compared with an earlier member's.
     pub comparisons: u64,
@@ -27,6 +24,7 @@ impl Ledger {
     }
 
     pub fn confirm(&mut self, run: Run) -> Checked {
+        self.agree((run.term, run.tick, run.edition), run.world)?;
         let Some(first) = self.ticks.get(&(run.term, run.tick)) else {
             self.ticks.insert((run.term, run.tick), run);
             return Ok(());
@@ -42,20 +40,27 @@ impl Ledger {
 
     /// Checks a confirmed world, which may have come in a snapshot.
     pub fn check_world(&mut self, view: View<'_>) -> Checked {
-        let key = (view.value().unwrap_or_default(), view.tick());
-        self.pauses.extend(view.is_paused().then_some(key));
-        if let Some(first) = self.ticks.get(&key).filter(|_| !self.pauses.contains(&key)) {
-            // A pause can be called off before it begins. Its ticks then pass while views show none.
-            let since = (key.0, TickNumber(key.1.0.saturating_sub(PAUSE_NOTICE)));
-            let may_be_edited = self.pauses.range(since..key).next().is_some();
-            let is_same = may_be_edited || fingerprint(view) == first.world;
-            require!(
-                Lockstep,
-                view.value() == Some(first.after) && is_same,
-                "holds another world at tick {} than the rules made",
-                view.tick()
-            );
-        }
+        let (term, tick) = (view.value().unwrap_or_default(), view.tick());
+        let Some(first) = self.ticks.get(&(term, tick)) else {
+            return Ok(());
+        };
+        require!(
+            Lockstep,
+            view.value() == Some(first.after),
+            "holds another history at tick {tick} than the rules made"
+        );
+        self.agree(
+            (term, tick, view.value().unwrap_or_default()),
+            fingerprint(view),
+        )
+    }
+
+    fn agree(&mut self, key: (Term, TickNumber, Edition), world: u64) -> Checked {
+        require!(
+            Lockstep,
+            *self.worlds.entry(key).or_insert(world) == world,
+            "holds another world than was confirmed for {key:?}"
+        );
         Ok(())
     }
 }

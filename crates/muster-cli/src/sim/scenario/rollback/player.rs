@@ -62,8 +62,6 @@ pub struct Player {
     memory: Memory,
     runs: Runs,
     known: BTreeSet<EntityId>,
-    /// The last confirmed tick whose world it has checked.
-    checked: TickNumber,
 }
 
 pub fn failed(error: impl Into<Error>) -> Violation {
@@ -90,7 +88,6 @@ impl Player {
             memory: Memory::default(),
             runs: Runs::default(),
             known: BTreeSet::new(),
-            checked: TickNumber(0),
         }
     }
 
@@ -156,11 +153,7 @@ impl Player {
             return Ok(());
         }
         confirmed.try_for_each(|run| ledger.confirm(run))?;
-        let is_new = std::mem::replace(&mut self.checked, latest.tick()) != latest.tick();
-        if is_new || latest.is_paused() {
-            ledger.check_world(latest)?;
-        }
-        Ok(())
+        ledger.check_world(latest)
     }
 
     pub fn frame(
@@ -181,6 +174,12 @@ impl Player {
                 Event::Hosting => {
                     if let Some(mut host) = self.session.as_host() {
                         host.set_value(ledger.next_term()).map_err(failed)?;
+                    }
+                }
+                // The leaver's entities have gone.
+                Event::Leaving(_) => {
+                    if let Some(mut host) = self.session.as_host() {
+                        game::note_edit(&mut host).map_err(failed)?;
                     }
                 }
                 Event::Desync(desync) if self.health != Health::Forged => {
