@@ -1,6 +1,7 @@
 //! Hands rooms whose frames are due to the pool, and takes them back.
 
 use std::mem;
+use std::path::Path;
 use std::time::Duration;
 
 use super::room::{End, Order, Report, Runner};
@@ -84,11 +85,14 @@ impl<R: Room> Server<R> {
             self.router
                 .send_from(id, &mut self.rooms, &mut *self.transport);
         }
-        if let Some(report) = runner.new_report.take() {
-            if let Some(cause) = self.autosave_conflict(id, &report) {
+        if let Some(path) = runner.new_autosave.take() {
+            if let Some(cause) = self.autosave_conflict(&path) {
                 runner.end_with(End::NotOpened(cause));
                 return runner.end.map(|end| (id, end));
             }
+            self.rooms[id].autosave = Some(path);
+        }
+        if let Some(report) = runner.new_report.take() {
             self.take_report(id, report);
         }
         if let Some(end) = runner.end.take() {
@@ -134,11 +138,9 @@ impl<R: Room> Server<R> {
     }
 
     /// Says so if a room that is opening would overwrite the saves of another.
-    fn autosave_conflict(&self, id: RoomId, report: &Report) -> Option<String> {
-        let path = (report.autosave.as_ref()).filter(|_| self.rooms[id].report.is_none())?;
-        let is_same = |it: &Report| it.autosave.as_ref() == Some(path);
+    fn autosave_conflict(&self, path: &Path) -> Option<String> {
         let mut rooms = self.rooms.iter().map(|it| it.1);
-        let other = rooms.find(|it| it.report.as_ref().is_some_and(is_same))?;
+        let other = rooms.find(|it| it.autosave.as_deref() == Some(path))?;
         Some(format!(
             "the room {} autosaves to {} already; put each room's name in its path",
             other.name,

@@ -57,6 +57,7 @@ impl<R: Room> Server<R> {
             channel,
             listing: self.sources.for_a_room(),
             report: None,
+            autosave: None,
             orders: Vec::new(),
             connections: Default::default(),
             promises: Default::default(),

@@ -55,6 +55,7 @@ impl Promises {
             return false;
         }
         let largest_party = all().filter(|it| it.is_party).map(|it| it.seats).max();
+        // With one team or none, any free seat will do.
         let Some(largest_party) = largest_party.filter(|_| report.free_in_teams.len() > 1) else {
             return true;
         };

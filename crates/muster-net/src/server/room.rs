@@ -80,7 +80,6 @@ pub(super) struct Report {
     pub applications: usize,
     pub has_password: bool,
     pub is_announced: bool,
-    pub autosave: Option<PathBuf>,
     /// The keys that it has players for.
     pub keys: Vec<PlayerKey>,
     pub joins: u64,
@@ -102,6 +101,8 @@ pub(super) struct Runner<R> {
     /// How long the last frame took.
     pub took: Duration,
     pub new_report: Option<Report>,
+    /// Where it autosaves, after the frame that opened it.
+    pub new_autosave: Option<PathBuf>,
     reported: Option<(Time, AdvertRevision, u64)>,
     pub end: Option<End>,
 }
@@ -124,6 +125,7 @@ impl<R: Room> Runner<R> {
             deadline: Time::ZERO,
             took: Duration::ZERO,
             new_report: None,
+            new_autosave: None,
             reported: None,
             end: None,
         }
@@ -156,11 +158,14 @@ impl<R: Room> Runner<R> {
         if let Some((opener, settings)) = self.opening.take() {
             let room =
                 opener(&self.name, *settings).map_err(|it| End::NotOpened(it.to_string()))?;
-            if self.room.insert(room).session().room() != Some(&self.name) {
+            let session = self.room.insert(room).session();
+            if session.room() != Some(&self.name) {
                 return Err(End::NotOpened(
                     "its session must be hosted with the settings that it is given".into(),
                 ));
             }
+            let autosaver = session.autosaver.as_ref();
+            self.new_autosave = autosaver.and_then(|it| std::path::absolute(it.path()).ok());
             tracing::info!("opened");
         }
         let room = self.room.as_mut().ok_or(End::Closed)?;
@@ -200,12 +205,10 @@ impl<R: Room> Runner<R> {
                     .filter(|it| it.has_seat())
                     .count(),
                 free_seats: advert.free_seats,
-                free_in_teams: advert.free_in_teams,
+                free_in_teams: layer.free_in_teams(),
                 applications: advert.applications,
                 has_password: advert.has_password,
                 is_announced: layer.privacy().is_some_and(|it| !it.unannounced),
-                autosave: (session.autosaver.as_ref())
-                    .and_then(|it| std::path::absolute(it.path()).ok()),
                 keys: layer.known_keys(),
                 joins: stats.0,
                 refusals: stats.1,

@@ -1,6 +1,7 @@
 //! What a server keeps of one room, whether that is waiting for a frame, running one, or has failed.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::channel::Channel;
@@ -47,6 +48,7 @@ pub(super) struct Slot<R> {
     pub listing: RoomListing,
     /// `None` until it has opened.
     pub report: Option<Report>,
+    pub autosave: Option<PathBuf>,
     pub orders: Vec<Order>,
     pub connections: BTreeSet<ConnectionId>,
     pub promises: Promises,

@@ -30,8 +30,6 @@ pub struct Advert {
     pub present: usize,
     /// Seats that a newcomer could take.
     pub free_seats: usize,
-    /// How many more players a party could bring to each team.
-    pub free_in_teams: Vec<usize>,
     /// Whether joining takes a password.
     pub has_password: bool,
     /// The keys that may take the listing over.
@@ -234,6 +232,12 @@ impl<S: Synchroniser> SessionLayer<S> {
         .collect()
     }
 
+    /// How many more players a party could bring to each team, if it hosts.
+    pub fn free_in_teams(&self) -> Vec<usize> {
+        let capacity = (self.host_state()).map(|it| it.capacity(self.roster(), self.clock.running));
+        capacity.map(|it| it.free_in_teams()).unwrap_or_default()
+    }
+
     /// What to list, if it hosts.
     pub fn advert(&self) -> Option<Advert> {
         let host = self.host_state()?;
@@ -241,7 +245,6 @@ impl<S: Synchroniser> SessionLayer<S> {
         Some(Advert {
             present: host.seats.present(),
             free_seats: capacity.free_seats(),
-            free_in_teams: capacity.free_in_teams(),
             has_password: host.migration.access.checks.password,
             parties: host.awaited_parties(&self.connections),
             applications: host.applications.len(),
