@@ -47,6 +47,11 @@ pub(super) fn rules_of(registry: &Registry) -> (&InputType, RollbackLimits) {
     both.expect("a rollback protocol has input")
 }
 
+/// How far behind one frame may catch up: half a second's ticks.
+fn catch_up_ticks(registry: &Registry) -> u64 {
+    u64::from(registry.tick_rate()) / 2
+}
+
 /// A member's worlds. It keeps them when it becomes a host or a guest.
 #[derive(Debug)]
 pub struct Simulation {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::{catch_up_ticks, rules_of};
 use crate::base::ids::{EntityId, TickNumber};
 use crate::schema::protocol::Registry;
 use crate::world::World;
@@ -42,8 +43,7 @@ impl Screen {
         // Nobody can say any more whether the earlier ones happened.
         self.effects.all.retain(|it| it.occurrence.tick > tick);
         // Those beyond any guess are of another history, and would pass for this one's in time.
-        let depth = registry.rollback.map_or(0, |it| it.limits.max_depth);
-        let reach = u64::from(depth) + u64::from(registry.tick_rate()) / 2;
+        let reach = u64::from(rules_of(registry).1.max_depth) + catch_up_ticks(registry);
         self.effects.withdraw_if(|at| at > tick + reach);
         self.effects
             .all

@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::ledger::Succession;
-use super::{JournalEntry, Simulation, rules_of};
+use super::{JournalEntry, Simulation, catch_up_ticks, rules_of};
 use crate::base::ids::TickNumber;
 use crate::rollback::input::TickInput;
 use crate::rollback::lineup::{Lineup, seat_players};
@@ -100,14 +100,14 @@ impl Simulation {
 
     /// Whether `tick` may be run in this frame. One who is far behind catches up over several.
     pub(crate) fn may_run(&self, tick: TickNumber, due: TickNumber) -> bool {
-        let most = self.progress.shown + u64::from(self.registry().tick_rate()) / 2 + 1;
+        let most = self.progress.shown + catch_up_ticks(self.registry()) + 1;
         tick <= due.min(most).max(self.progress.furthest)
     }
 
     /// Does the next thing that is due. No tick may be open.
     pub(crate) fn step(&mut self, timeline: &Timeline, bounds: Bounds) -> Step {
-        let (next, rate) = (self.confirmed.now, u64::from(self.registry().tick_rate()));
-        let is_muted = |tick: TickNumber| bounds.due.since(tick) > rate / 2 + 1;
+        let (next, catch_up) = (self.confirmed.now, catch_up_ticks(self.registry()));
+        let is_muted = |tick: TickNumber| bounds.due.since(tick) > catch_up + 1;
         if self.may_run(next, bounds.due) && timeline.is_final(next, &self.lineup) {
             let stands = !timeline.edits.contains_key(&next) && !self.checks_determinism();
             if stands
