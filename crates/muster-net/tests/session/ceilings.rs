@@ -1,9 +1,9 @@
 //! The limits on settings and on a host's records, met exactly and then passed by one.
 
-use muster::{Effect, Error, Event, PlayerKey, Replicate, Session, Settings, Status};
+use muster::{Effect, Error, Event, Replicate, Session, Settings, Status};
 
 use crate::game;
-use crate::table::{Table, named};
+use crate::table::{Table, named, numbered_key};
 
 #[test]
 fn each_setting_takes_its_ceiling_and_no_more() {
@@ -58,14 +58,12 @@ fn rooms_65536_at_most_and_1024_by_default() {
 fn bans_4096() {
     let mut table = Table::new();
     let [host, heir] = table.gather(|settings| settings.migration(true));
-    let key = |number: u16| {
-        let mut bytes = [1; 32];
-        bytes[..2].copy_from_slice(&number.to_le_bytes());
-        PlayerKey::from_bytes(bytes)
-    };
     let (mut rules, reason) = (table.as_host(host), "é".repeat(200));
-    (0..4096).for_each(|number| rules.ban_key(key(number), &reason, None).unwrap());
-    let refusal = rules.ban_key(key(4096), "", None).unwrap_err().to_string();
+    (0..4096).for_each(|number| rules.ban_key(numbered_key(number), &reason, None).unwrap());
+    let refusal = rules
+        .ban_key(numbered_key(4096), "", None)
+        .unwrap_err()
+        .to_string();
     assert!(refusal.contains("4,096"), "{refusal}");
 
     table[host].leave();

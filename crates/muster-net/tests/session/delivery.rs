@@ -156,14 +156,20 @@ fn someone_is_told_if_a_kick_cuts_off_what_a_leaving_guest_sent() {
     }
 }
 
-#[test]
-fn a_flood_ends_with_its_senders_kick_and_the_sender_is_told() {
+/// A host, a guest whose `blobs` for everyone have all reached the host, and another guest.
+fn flooded(blobs: usize) -> (Table, [Peer; 3]) {
     let mut table = Table::new();
-    let [host, flooder, other] = table.gather(|settings| settings);
-    send_blobs(&mut table, flooder, To::Everyone, 2000);
+    let peers @ [_, flooder, _] = table.gather(|settings| settings);
+    send_blobs(&mut table, flooder, To::Everyone, blobs);
     table.until(10.0, |table| {
         table[flooder].stats().link.unwrap().queued == 0
     });
+    (table, peers)
+}
+
+#[test]
+fn a_flood_ends_with_its_senders_kick_and_the_sender_is_told() {
+    let (mut table, [host, flooder, other]) = flooded(2000);
     let player = table.player(flooder);
     table.as_host(host).kick(player, "spam").unwrap();
     table.run(30.0);
@@ -174,12 +180,7 @@ fn a_flood_ends_with_its_senders_kick_and_the_sender_is_told() {
 #[test]
 fn someone_is_told_if_a_flooder_is_kicked_at_any_moment_of_its_leaving() {
     for frames in 0..12 {
-        let mut table = Table::new();
-        let [host, flooder, other] = table.gather(|settings| settings);
-        send_blobs(&mut table, flooder, To::Everyone, 500);
-        table.until(10.0, |table| {
-            table[flooder].stats().link.unwrap().queued == 0
-        });
+        let (mut table, [host, flooder, other]) = flooded(500);
         let player = table.player(flooder);
         table[flooder].leave();
         (0..frames).for_each(|_| table.step());

@@ -10,7 +10,7 @@ use muster::{
 };
 
 use crate::game::{self, Blob, Buy, Label, Ship};
-use crate::table::{Peer, Table, named, seconds};
+use crate::table::{Peer, Table, named, numbered_key, seconds};
 
 fn fills_every_seat(seats: usize, settings: Settings) {
     let mut table = Table::new();
@@ -376,16 +376,11 @@ fn joins_256_a_second_from_one_address() {
 fn reservations_2048() {
     let mut table = Table::new();
     let [host] = table.gather(|settings| settings);
-    let key = |number: u16| {
-        let mut bytes = [1; 32];
-        bytes[..2].copy_from_slice(&number.to_le_bytes());
-        muster::PlayerKey::from_bytes(bytes)
-    };
     let mut rules = table.as_host(host);
-    (0..2048).for_each(|number| rules.reserve(key(number)).unwrap());
-    let text = rules.reserve(key(2048)).unwrap_err().to_string();
+    (0..2048).for_each(|number| rules.reserve(numbered_key(number)).unwrap());
+    let text = rules.reserve(numbered_key(2048)).unwrap_err().to_string();
     assert!(text.contains("2,048"), "{text}");
-    assert_eq!(rules.reserve(key(0)), Ok(()));
-    rules.unreserve(key(0));
-    assert_eq!(rules.reserve(key(2048)), Ok(()));
+    assert_eq!(rules.reserve(numbered_key(0)), Ok(()));
+    rules.unreserve(numbered_key(0));
+    assert_eq!(rules.reserve(numbered_key(2048)), Ok(()));
 }

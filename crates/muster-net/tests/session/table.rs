@@ -43,6 +43,13 @@ pub fn seconds(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds)
 }
 
+/// A key that nobody has.
+pub fn numbered_key(number: u16) -> muster::PlayerKey {
+    let mut bytes = [1; 32];
+    bytes[..2].copy_from_slice(&number.to_le_bytes());
+    muster::PlayerKey::from_bytes(bytes)
+}
+
 pub fn named(name: &str) -> Settings {
     Settings::new().player(name)
 }
