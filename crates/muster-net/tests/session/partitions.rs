@@ -265,6 +265,26 @@ fn two_hosts_meet_though_all_who_hosted_or_were_heirs_when_they_parted_have_left
 }
 
 #[test]
+fn two_hosts_meet_though_the_host_died_as_they_parted_and_its_heirs_have_left() {
+    let mut table = Table::new();
+    let [host, bob, cy, di, eve] = table.gather(|it| migrating(it).heirs(2));
+    assert!(table[bob].is_heir() && table[cy].is_heir());
+    table.run(1.0);
+    table.partition(&[bob, di]);
+    table.crash(host);
+    table.run(30.0);
+    assert!(table[bob].is_host() && table[cy].is_host());
+    for leaver in [bob, cy] {
+        table[leaver].leave();
+        table.until_closed(leaver);
+    }
+    table.run(5.0);
+    assert!(table[di].is_host() && table[eve].is_host());
+    table.network.heal();
+    table.until_united(20.0, &[di, eve]);
+}
+
+#[test]
 fn a_long_game_alone_outlasts_a_short_one_of_several_who_slept() {
     let mut table = Table::new();
     let peers @ [host, bob, cy, di] = table.gather(migrating);

@@ -7,6 +7,7 @@ use crate::session::endpoint::Endpoint;
 use crate::session::migration::{choose_heirs, heirs_of_the_absent};
 use crate::session::roster::Heir;
 use crate::session::seats::SeatId;
+use crate::session::state::MigrationUpdate;
 use crate::session::sync::HostSync;
 
 impl<S: HostSync> HostSession<'_, S> {
@@ -19,6 +20,7 @@ impl<S: HostSync> HostSession<'_, S> {
         };
         seat.heir_endpoint =
             offer.map(|it| Endpoint::new(it.addresses().to_vec(), it.fingerprint()));
+        seat.owes_offer = true;
         if let Some(link) = &mut seat.link {
             link.has_offered = true;
         }
@@ -41,6 +43,7 @@ impl<S: HostSync> HostSession<'_, S> {
         let is_due = self.clock.running >= self.state.next_heir_review;
         if is_due {
             self.state.next_heir_review = self.clock.running + AWAY_AFTER / 4;
+            self.pass_on_offers();
             self.resolver().look_for_other_hosts();
         }
         let is_away = |heir: &Heir| (self.state.seats.with_key(heir.key)).is_some_and(|it| it.away);
@@ -48,6 +51,19 @@ impl<S: HostSync> HostSession<'_, S> {
             || is_due && self.membership.roster().heirs.iter().any(is_away)
         {
             self.name_heirs();
+        }
+    }
+
+    /// Tells the heirs of the offers that have changed. Doing so only at a review keeps a guest that
+    /// changes its offer all the time from flooding them.
+    fn pass_on_offers(&mut self) {
+        let (seats, log) = (&mut self.state.seats, &mut self.state.migration);
+        for seat in seats.iter_mut().filter(|seat| seat.owes_offer) {
+            seat.owes_offer = false;
+            let offer = seat.offer();
+            if log.offers.get(&seat.key) != offer.as_ref() {
+                log.record(MigrationUpdate::Offer(seat.key, offer));
+            }
         }
     }
 

@@ -114,7 +114,7 @@ impl<S: HostSync> HostSession<'_, S> {
         seat.has_yielded |= matches!(hello.purpose, Purpose::Yield(Some(_)));
         if hello.purpose == Purpose::Join && previous != Some(hello.instance) {
             // A program that has started again has loaded nothing, and listens somewhere else.
-            seat.heir_endpoint = None;
+            (seat.heir_endpoint, seat.owes_offer) = (None, true);
             seat.messages.drop_held();
             self.disinherit(hello.key);
             (self.editor()).edit_seat(id, |it| {
@@ -196,10 +196,10 @@ impl<S: HostSync> HostSession<'_, S> {
     /// The other end of a connection has a new address.
     pub fn moved(&mut self, connection: ConnectionId, address: Address) {
         let seats = &mut self.state.seats;
-        if let Some(link) =
-            (seats.of_connection(connection)).and_then(|id| seats.guest_link_mut(id))
+        if let Some(seat) = (seats.of_connection(connection)).and_then(|id| seats.get_mut(id))
+            && let Some(link) = &mut seat.link
         {
-            link.address = address;
+            (link.address, seat.owes_offer) = (address, true);
             self.state.heirs_are_stale = true;
         }
     }

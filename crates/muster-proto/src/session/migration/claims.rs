@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::potential_hosts::PotentialHosts;
+use super::potential_hosts::{PotentialHosts, absent_hosts};
 use crate::base::connection::ChannelBinding;
 use crate::base::ids::TickNumber;
 use crate::base::keys::PlayerKey;
@@ -39,13 +39,8 @@ impl<'a> Evidence<'a> {
         self.log.point_at(self.last_tick).played
     }
 
-    /// The former hosts and heirs that are not here, and so may be hosting elsewhere.
     pub(super) fn absent_hosts(self) -> impl Iterator<Item = (PlayerKey, &'a PotentialHost)> {
-        let is_here = move |key| {
-            key == self.membership.key() || self.seats.with_key(key).is_some_and(|it| !it.away)
-        };
-        let known = self.log.potential_hosts.iter();
-        known.filter_map(move |(&key, host)| (!is_here(key)).then_some((key, host)))
+        absent_hosts(self.membership, self.seats, self.log)
     }
 
     /// This host's claim, for the connection with `binding`.

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::time::Duration;
 
+use super::potential_hosts::absent_hosts;
 use crate::session::clock::RunningTime;
 use crate::session::endpoint::{Endpoint, loopback_ip};
 use crate::session::options::{HeirRule, MAX_HEIRS};
@@ -16,13 +17,8 @@ use crate::session::state::{MAX_POTENTIAL_HOSTS, MigrationState};
 const REPLACE_AFTER: Duration = Duration::from_secs(5);
 
 fn as_heir(seat: &Seat) -> Option<Heir> {
-    Some(Heir {
-        key: seat.key,
-        endpoint: seat
-            .heir_endpoint
-            .as_ref()?
-            .seen_at(&seat.link.as_ref()?.address),
-    })
+    let (key, endpoint) = (seat.key, seat.offer()?);
+    Some(Heir { key, endpoint })
 }
 
 fn is_allowed(
@@ -48,8 +44,7 @@ pub(crate) fn heirs_of_the_absent(
     mut rule: Option<&mut HeirRule>,
 ) -> Vec<Heir> {
     let known = &state.potential_hosts;
-    let is_absent = |key| key != membership.key() && seats.with_key(key).is_none_or(|it| it.away);
-    if !known.keys().copied().any(is_absent) {
+    if absent_hosts(membership, seats, state).next().is_none() {
         return Vec::new();
     }
     // Half of the list is left for those who hold the world, so that these push none of them out.
@@ -57,7 +52,9 @@ pub(crate) fn heirs_of_the_absent(
     (seats.iter().map(|it| it.1))
         .filter(|seat| seat.away && !known.contains_key(&seat.key))
         .filter_map(|seat| {
-            as_heir(seat).filter(|_| is_allowed(seat, membership, state, rule.as_deref_mut()))
+            let (key, endpoint) = (seat.key, state.offers.get(&seat.key)?.clone());
+            is_allowed(seat, membership, state, rule.as_deref_mut())
+                .then_some(Heir { key, endpoint })
         })
         .take(room)
         .collect()

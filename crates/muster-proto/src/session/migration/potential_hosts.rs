@@ -6,9 +6,22 @@ use crate::base::connection::ConnectionId;
 use crate::base::ids::TickNumber;
 use crate::base::keys::PlayerKey;
 use crate::session::endpoint::Endpoint;
+use crate::session::roster::membership::Membership;
+use crate::session::seats::Seats;
 use crate::session::state::{
     MAX_POTENTIAL_HOSTS, MigrationLog, MigrationState, MigrationUpdate, PotentialHost,
 };
+
+/// Those that are not with this host, and so may be hosting elsewhere.
+pub(super) fn absent_hosts<'a>(
+    membership: &'a Membership,
+    seats: &'a Seats,
+    state: &'a MigrationState,
+) -> impl Iterator<Item = (PlayerKey, &'a PotentialHost)> {
+    let is_here = |key| key == membership.key() || seats.with_key(key).is_some_and(|it| !it.away);
+    let known = state.potential_hosts.iter();
+    known.filter_map(move |(&key, host)| (!is_here(key)).then_some((key, host)))
+}
 
 /// What a host knows about them that its heirs need not. The list itself is migration state.
 #[derive(Default)]

@@ -37,6 +37,8 @@ pub(crate) struct Seat {
     pub has_yielded: bool,
     /// Where it listens, if it would be an heir.
     pub heir_endpoint: Option<Endpoint>,
+    /// Whether that, or its address, may have changed since the heirs were told.
+    pub owes_offer: bool,
     pub messages: SeatQueue,
     /// Limits its control messages. It belongs to the seat, since a guest can ask for a new link at will.
     pub control_limit: RateLimit,
@@ -60,6 +62,7 @@ impl Seat {
             displaced: None,
             has_yielded: false,
             heir_endpoint: None,
+            owes_offer: false,
             messages: SeatQueue::default(),
             control_limit: RateLimit::default(),
         }
@@ -73,6 +76,11 @@ impl Seat {
     #[inline]
     pub fn guest(&self) -> Option<GuestId> {
         self.link.as_ref().map(|link| link.guest)
+    }
+
+    /// Where it listens if it would be an heir, led by the address at which it is seen.
+    pub fn offer(&self) -> Option<Endpoint> {
+        Some((self.heir_endpoint.as_ref()?).seen_at(&self.link.as_ref()?.address))
     }
 
     /// The seat's link, if the guest is there.

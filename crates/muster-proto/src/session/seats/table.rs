@@ -77,6 +77,10 @@ impl Seats {
         places.filter_map(|(id, seat)| Some((id, seat.as_ref()?)))
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Seat> {
+        self.places.iter_mut().flatten()
+    }
+
     #[inline]
     pub fn get(&self, id: SeatId) -> Option<&Seat> {
         self.places.get(id.0)?.as_ref()

@@ -1,4 +1,4 @@
-//! What only a host and its heirs know of a session: keys, accounts, bans, reservations, privacy and play time.
+//! What only a host and its heirs know of a session: keys, accounts, addresses, bans, reservations, privacy and play time.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -74,6 +74,8 @@ pub(crate) enum MigrationUpdate {
     Access(Access),
     Seat(PlayerKey, SeatRecord),
     Details(PlayerKey, SeatDetails),
+    /// Where the guest in a seat listens, if it would be an heir.
+    Offer(PlayerKey, Option<Endpoint>),
     Unseat(PlayerKey),
     /// These are now the key's players from a save that have not come.
     Saved(PlayerKey, #[net(max_len = 4)] Vec<PlayerId>),
@@ -100,6 +102,9 @@ pub(crate) struct MigrationState {
     /// The players from a save that have not come. They are in the roster, and have no seat.
     pub saved: BTreeMap<PlayerKey, Vec<PlayerId>>,
     pub details: BTreeMap<PlayerKey, SeatDetails>,
+    /// Where each guest that would be an heir listens. One that does not follow a new host may have
+    /// followed another, and so lead to it.
+    pub offers: BTreeMap<PlayerKey, Endpoint>,
     pub bans: BTreeMap<PlayerKey, BanRecord>,
     pub reserved: BTreeSet<PlayerKey>,
     pub potential_hosts: BTreeMap<PlayerKey, PotentialHost>,
@@ -141,8 +146,13 @@ impl MigrationState {
             MigrationUpdate::Details(key, details) => {
                 put(&mut self.details, key, details, MAX_PLAYERS + 1)
             }
+            MigrationUpdate::Offer(key, Some(endpoint)) => {
+                put(&mut self.offers, key, endpoint, MAX_PLAYERS + 1)
+            }
+            MigrationUpdate::Offer(key, None) => drop(self.offers.remove(&key)),
             MigrationUpdate::Unseat(key) => {
                 self.seats.remove(&key);
+                self.offers.remove(&key);
                 self.forget_details(key);
             }
             MigrationUpdate::Saved(key, players) if players.is_empty() => {
@@ -238,6 +248,9 @@ impl MigrationState {
         changes.extend(each(&self.seats, MigrationUpdate::Seat));
         changes.extend(each(&self.saved, MigrationUpdate::Saved));
         changes.extend(each(&self.details, MigrationUpdate::Details));
+        changes.extend(each(&self.offers, |key, it| {
+            MigrationUpdate::Offer(key, Some(it))
+        }));
         changes.extend(each(&self.bans, MigrationUpdate::Ban));
         changes.extend(self.reserved.iter().copied().map(MigrationUpdate::Reserve));
         changes.extend(each(
@@ -269,6 +282,7 @@ impl MigrationState {
         };
         (self.seats).retain(|&key, seat| keep_sound(key == own, &mut seat.players));
         self.saved.retain(|_, players| keep_sound(false, players));
+        (self.offers).retain(|key, _| *key != own && self.seats.contains_key(key));
     }
 
     /// The players that belong to a key: those with its seat, and then those from a save.
