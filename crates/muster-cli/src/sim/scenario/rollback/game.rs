@@ -127,7 +127,8 @@ pub fn fingerprint(view: View<'_>) -> u64 {
         )
             .hash(&mut hasher);
     }
-    (view.value::<Term>(), view.value::<Memory>()).hash(&mut hasher);
+    (view.value::<Term>(), view.value::<Edition>()).hash(&mut hasher);
+    view.value::<Memory>().hash(&mut hasher);
     hasher.finish()
 }
 
