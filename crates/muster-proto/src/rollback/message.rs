@@ -52,12 +52,32 @@ pub(super) enum Message {
     Evidence(Vec<u8>),
 }
 
+/// Where a desync began. Only part of a checksum travels, and that may have matched by chance in
+/// the first tick that differs.
+#[derive(Replicate, Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Onset {
+    TickBefore,
+    MismatchedTick,
+}
+
+impl Onset {
+    /// In the order in which their evidence is sent.
+    pub const BOTH: [Self; 2] = [Self::TickBefore, Self::MismatchedTick];
+
+    pub fn tick(self, mismatched: TickNumber) -> TickNumber {
+        match self {
+            Self::TickBefore => mismatched - 1,
+            Self::MismatchedTick => mismatched,
+        }
+    }
+}
+
 #[derive(Replicate, Debug)]
 pub(super) enum Report {
     /// Its checksum of this tick is not the host's.
     Mismatch(TickNumber),
     /// What it has found in the evidence.
-    Cause(Option<Difference>),
+    Cause(Onset, Option<Difference>),
     /// It is too far behind to catch up.
     Lapsed,
 }

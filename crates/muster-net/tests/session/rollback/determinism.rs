@@ -1,6 +1,8 @@
 //! Rules that do not give the same world everywhere, and protocols that cannot roll back.
 
 use std::cell::Cell;
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
 use muster::{Audience, Event, Host, Interest, Protocol, Replicate, Rollback, Sharing, TickNumber};
 
@@ -10,6 +12,8 @@ thread_local! {
     /// State that a game has wrongly kept outside the world.
     static RUNS: Cell<i32> = const { Cell::new(0) };
     static FAULTY_TICK: Cell<TickNumber> = const { Cell::new(TickNumber(0)) };
+    /// Two heights at which the checksum has the same top 16 bits, which are those that travel.
+    static TWINS: Cell<[i32; 2]> = const { Cell::new([0; 2]) };
 }
 
 /// In one tick, each run of these moves the first fighter further than the run before.
@@ -49,6 +53,49 @@ fn a_desync_names_its_cause_on_both_sides_and_is_healed() {
     }
     table.spar(&peers, 1.0);
     assert_eq!(table.fighter(peers[1], peers[0]).position[1], 1);
+}
+
+/// Changes the height of the first fighter, and nothing else.
+fn lift(mut host: Host<'_>, height: impl FnOnce(TickNumber, i32) -> i32) {
+    let (id, mut fighter) = host.iter::<Fighter>().next().unwrap();
+    fighter.position[1] = height(host.tick(), fighter.position[1]);
+    host.set(id, fighter).unwrap();
+}
+
+#[test]
+fn a_desync_is_traced_to_its_first_tick_though_the_checksums_matched_there() {
+    let (mut table, peers) = bout(Rollback::new().max_depth(0), &[40]);
+    table.rules = |host| lift(host, |tick, _| tick.0 as i32);
+    table.run(1.0);
+    let mut heights = BTreeMap::new();
+    table.until(60.0, |table| {
+        let height = table[peers[0]].latest().tick().0 as i32;
+        let short = table.rollback(peers[0]).checksum >> 48;
+        let first = *heights.entry(short).or_insert(height);
+        TWINS.set([first, height]);
+        first != height
+    });
+    let faulty = table[peers[0]].latest().tick() + 30;
+    FAULTY_TICK.set(faulty);
+    table.rules = |host| {
+        lift(host, |tick, height| match tick.cmp(&FAULTY_TICK.get()) {
+            Ordering::Less => tick.0 as i32,
+            Ordering::Equal => TWINS.get()[RUNS.replace(1) as usize],
+            Ordering::Greater => height * 2 % 1_000_003,
+        })
+    };
+    table.forget_events();
+    table.run(2.0);
+    for &peer in &peers {
+        let [Event::Desync(desync)] = &table.events(peer)[..] else {
+            panic!("one desync, and no more")
+        };
+        let cause = desync.cause.clone().unwrap();
+        assert_eq!(
+            (desync.tick, [cause.expected, cause.found]),
+            (faulty, TWINS.get().map(|it| it.to_string()))
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Compares a guest's checksums with the host's, and finds the cause when they differ.
 
 use crate::base::ids::{PlayerId, TickNumber};
+use crate::rollback::message::Onset;
 use crate::rollback::packet::ShortChecksum;
 use crate::rollback::queue::TickQueue;
 use crate::rollback::rows::read_rows;
@@ -9,8 +10,10 @@ use crate::schema::protocol::Registry;
 use crate::world::copy::SlotCopy;
 use crate::world::desync::{Desync, Difference};
 
+/// A tick in which a desync may have begun.
 #[derive(Debug)]
-struct Mismatch {
+struct Suspect {
+    onset: Onset,
     tick: TickNumber,
     /// The number by which the game knows it.
     game_tick: TickNumber,
@@ -23,7 +26,7 @@ pub(super) struct Audit {
     pub of_host: TickQueue<ShortChecksum>,
     /// Whether any tick since the last snapshot has differed. Only the first is reported.
     has_failed: bool,
-    mismatch: Option<Mismatch>,
+    suspects: Vec<Suspect>,
 }
 
 impl Audit {
@@ -44,36 +47,43 @@ impl Audit {
         own.forget_before(end);
         self.of_host.forget_before(end);
         let tick = differs.filter(|_| !self.has_failed)?;
-        let (game_tick, rows) = (
-            simulation.latest().game_tick(tick),
-            simulation.copy_at(tick),
-        );
-        (self.has_failed, self.mismatch) = (
-            true,
-            Some(Mismatch {
+        let suspect = |onset: Onset| {
+            let tick = onset.tick(tick);
+            Suspect {
+                onset,
                 tick,
-                game_tick,
-                rows,
-            }),
-        );
+                game_tick: simulation.latest().game_tick(tick),
+                rows: simulation.copy_at(tick),
+            }
+        };
+        (self.has_failed, self.suspects) = (true, Onset::BOTH.map(suspect).into());
         Some(tick)
     }
 
-    /// Takes the host's `evidence` of `tick`.
+    /// Takes the host's `evidence` of `tick`, and gives the desync if it began there.
     pub fn explain(
         &mut self,
         registry: &Registry,
         player: PlayerId,
         tick: TickNumber,
         evidence: &[u8],
-    ) -> Option<Desync> {
-        let mismatch = self.mismatch.take_if(|it| it.tick == tick)?;
-        let worlds = read_rows(registry, evidence, None).ok().zip(mismatch.rows);
-        Some(Desync {
-            player,
-            tick: mismatch.game_tick,
-            cause: worlds
-                .and_then(|(expected, found)| Difference::between(registry, [&expected, &found])),
-        })
+    ) -> Option<(Onset, Desync)> {
+        let suspect = self.suspects.iter().find(|it| it.tick == tick)?;
+        let worlds = (read_rows(registry, evidence, None).ok()).zip(suspect.rows.as_ref());
+        let cause =
+            worlds.and_then(|(expected, found)| Difference::between(registry, [&expected, found]));
+        let (onset, tick) = (suspect.onset, suspect.game_tick);
+        if cause.is_none() && onset == Onset::TickBefore {
+            return None;
+        }
+        self.suspects.clear();
+        Some((
+            onset,
+            Desync {
+                player,
+                tick,
+                cause,
+            },
+        ))
     }
 }

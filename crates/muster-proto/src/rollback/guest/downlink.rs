@@ -86,14 +86,14 @@ impl Guest {
             Message::Edits(_) => {}
             Message::Evidence(rows) => {
                 let player = self.local.first().map(|it| it.id).unwrap_or_default();
-                if let Some(desync) =
+                if let Some((onset, desync)) =
                     self.audit
                         .explain(self.simulation.registry(), player, tick, &rows)
                 {
                     tracing::warn!("{desync}");
                     self.uplink
                         .reports
-                        .push_back(Report::Cause(desync.cause.clone()));
+                        .push_back(Report::Cause(onset, desync.cause.clone()));
                     self.events.push_back(Event::Desync(desync.into()));
                 }
                 return Ok(());

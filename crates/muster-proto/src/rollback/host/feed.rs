@@ -47,8 +47,8 @@ pub(super) struct Feed {
     /// Set while it needs a snapshot. That must be of a later tick, which has the host's edits.
     wants_snapshot_after: Option<TickNumber>,
     last_snapshot: Option<Time>,
-    /// The tick that it has found to differ, until it has said why.
-    pub mismatch: Option<TickNumber>,
+    /// The game's tick for each onset that its desync may have, until it has said which and why.
+    pub suspects: Option<[TickNumber; 2]>,
     streams: Option<Streams>,
     transfers: Fragmenter<Transfer>,
     /// The ticks of the transfers that it has not acknowledged.
@@ -77,7 +77,7 @@ impl Feed {
             view: ViewState::Suspended,
             wants_snapshot_after: None,
             last_snapshot: None,
-            mismatch: None,
+            suspects: None,
             streams: None,
             transfers: Fragmenter::default(),
             unacked: VecDeque::new(),

@@ -3,10 +3,11 @@
 use super::Host;
 use super::feed::{Feed, Transfer};
 use crate::base::bits::{BitReader, Malformed};
+use crate::base::ids::TickNumber;
 use crate::base::time::Time;
 use crate::link::Arrival;
 use crate::rollback::input::TickInput;
-use crate::rollback::message::{Message, Report};
+use crate::rollback::message::{Message, Onset, Report};
 use crate::rollback::rows::write_rows;
 use crate::rollback::simulation::rules_of;
 use crate::schema::from_bytes;
@@ -63,24 +64,25 @@ impl PayloadReader for FromGuest<'_> {
         while let Some(bytes) = link.next_message() {
             match from_bytes(&bytes) {
                 Ok(Report::Mismatch(tick)) if feed.is_in_step() => {
-                    let rows = simulation
-                        .copy_at(tick)
-                        .map(|it| write_rows(simulation.registry(), &it, None));
-                    feed.push(
-                        Transfer::Evidence,
-                        confirmed,
-                        &Message::Evidence(rows.unwrap_or_default()).write(tick),
-                    );
-                    feed.mismatch = Some(simulation.latest().game_tick(tick.min(confirmed)));
+                    let suspects = Onset::BOTH.map(|it| it.tick(tick));
+                    for tick in suspects {
+                        let rows = (simulation.copy_at(tick))
+                            .map(|it| write_rows(simulation.registry(), &it, None));
+                        let evidence = Message::Evidence(rows.unwrap_or_default());
+                        feed.push(Transfer::Evidence, confirmed, &evidence.write(tick));
+                    }
+                    let game_tick =
+                        |it: TickNumber| simulation.latest().game_tick(it.min(confirmed));
+                    feed.suspects = Some(suspects.map(game_tick));
                     feed.start_over(confirmed);
                 }
-                Ok(Report::Cause(cause)) => {
-                    if let Some((tick, (player, _))) =
-                        feed.mismatch.take().zip(feed.players.first())
+                Ok(Report::Cause(onset, cause)) => {
+                    if let Some((suspects, (player, _))) =
+                        feed.suspects.take().zip(feed.players.first())
                     {
                         let desync = Desync {
                             player: *player,
-                            tick,
+                            tick: suspects[onset as usize],
                             cause: cause.map(Difference::cleaned),
                         };
                         tracing::warn!("{desync}");
