@@ -93,7 +93,9 @@ impl Platform {
                 let advice = "install the Debian packages gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user";
                 shell::require(linker, advice)?;
                 cargo.env(setting("LINKER"), linker);
-                cargo.env(setting("RUNNER"), "qemu-aarch64 -L /usr/aarch64-linux-gnu");
+                // The default processor has every extension, and is much slower to emulate.
+                let runner = "qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu";
+                cargo.env(setting("RUNNER"), runner);
             }
         }
         Ok(cargo)
